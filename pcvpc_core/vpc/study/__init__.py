@@ -1,0 +1,5 @@
+"""Tables in, matched records out: everything that happens before any arithmetic."""
+
+from pcvpc_core.vpc.study.model import Study
+
+__all__ = ["Study"]

@@ -1,0 +1,44 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats, Ints
+from pcvpc_core.findings import Finding
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Study:
+    """The n observation records of a trial, each matched with its M simulated values."""
+
+    records: pd.DataFrame
+    """One row per record, in the observed file's order, with the columns of both tables."""
+    values: Floats
+    """(1 + M, n), C order. Row 0 is observed, and NaN only where a censored record has no number."""
+    roles: Mapping[str, str]
+    """Role -> column of `records`. Always has id, time and dv."""
+    design_columns: tuple[str, ...]
+    """Columns that the observations cannot have influenced, and so may serve as x or as strata."""
+    rows: Ints
+    """Each record's data row in the observed file, from 1."""
+    pred: Floats | None
+    lloq: Floats
+    """Per record; -inf where there is none."""
+    uloq: Floats
+    """Per record; +inf where there is none."""
+    marked_below: Flags
+    """Observations that the file itself marks as below the limit, by a flag or as text."""
+    marked_above: Flags
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Column -> unit, where a file states one."""
+    left_out: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Reason ("dose rows") -> those rows of the observed file, indexed by their row number."""
+    findings: tuple[Finding, ...] = ()
+    name: str = "observed"
+    """The observed file, as messages call it."""
+    digest: str = ""
+    """Changes whenever a byte of the inputs or a loading setting does."""
+
+    @property
+    def replicates(self) -> int:
+        return len(self.values) - 1

@@ -1,0 +1,34 @@
+"""Running independent pieces of a computation on all cores, with progress."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
+
+Progress = Callable[[float], None]
+"""Told the share of the work that is done, always from the calling thread."""
+
+CORES = min(os.cpu_count() or 1, 8)
+
+
+def silent(share: float) -> None:
+    """The progress report of a caller who wants none."""
+
+
+def in_parallel(
+    task: Callable[[Piece], Outcome], pieces: Sequence[Piece], progress: Progress = silent
+) -> list[Outcome]:
+    """Threads suffice, because numpy, Arrow and HiGHS release the interpreter lock."""
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        outcomes = []
+        for outcome in pool.map(task, pieces):
+            outcomes.append(outcome)
+            progress(len(outcomes) / len(pieces))
+        return outcomes
+    finally:
+        # The dashboard abandons a computation by raising from `progress`.
+        pool.shutdown(cancel_futures=True)
