@@ -1,0 +1,91 @@
+"""Paths, uploads and data frames, all as named bytes with a digest."""
+
+import hashlib
+import io
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+from typing import IO, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+
+from pcvpc_core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class InputFile:
+    """A file on disk, which stays there, or an upload held in memory."""
+
+    name: str
+    path: Path | None = None
+    content: bytes = field(default=b"", repr=False)
+    size: int = 0
+    modified: int = 0
+
+    def open(self) -> io.BufferedIOBase:
+        return self.path.open("rb") if self.path else io.BytesIO(self.content)
+
+    def read_bytes(self) -> bytes:
+        return self.path.read_bytes() if self.path else self.content
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of every byte, in hexadecimal."""
+        if self.path is None:
+            return hashlib.sha256(self.content).hexdigest()
+        digest, buffer = hashlib.sha256(), memoryview(bytearray(min(self.size + 1, 2**22)))
+        with self.open() as stream:
+            # Larger steps than hashlib.file_digest takes, so that it seldom waits for the interpreter lock.
+            while count := stream.readinto(buffer):
+                digest.update(buffer[:count])
+        return digest.hexdigest()
+
+
+Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | pd.DataFrame | InputFile
+
+
+def open_input(source: Source, name: str = "table") -> InputFile:
+    """`name` is for a source that has none of its own, such as a data frame."""
+    if isinstance(source, InputFile):
+        now = _on_disk(source.path) if source.path else source
+        return source if (now.size, now.modified) == (source.size, source.modified) else now
+    if isinstance(source, str | os.PathLike):
+        return _on_disk(Path(source))
+    if isinstance(source, pd.DataFrame):
+        content = arrow_file(source)
+    else:
+        if source.seekable():
+            source.seek(0)
+        content = source.read()
+        content = content.encode() if isinstance(content, str) else content
+        name = PureWindowsPath(str(getattr(source, "name", name))).name
+    return InputFile(name, content=content, size=len(content))
+
+
+def _on_disk(path: Path) -> InputFile:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file inside it.")
+    try:
+        with path.open("rb") as stream:
+            status = os.fstat(stream.fileno())
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Check the name and folder.") from error
+    return InputFile(path.name, path.resolve(), size=status.st_size, modified=status.st_mtime_ns)
+
+
+def arrow_file(frame: pd.DataFrame) -> bytes:
+    """A data frame as the bytes of an Arrow (Feather) file. Named index levels become columns."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    table = pa.table([_arrow_column(column) for _, column in frame.items()], names=list(map(str, frame)))
+    sink = io.BytesIO()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
+
+
+def _arrow_column(column: pd.Series) -> pa.Array:
+    mixed = column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype)
+    return pa.array(column.astype("string") if mixed else column, from_pandas=True)

@@ -1,0 +1,77 @@
+"""What each producer calls things. Case, blanks, dots and underscores in column names do not matter."""
+
+ROLE_NAMES: dict[str, tuple[str, ...]] = {
+    "id": ("ID", "ID5", "USUBJID", "USUBJIDN", "SUBJID", "subject", "subject id", "SUBJ", "patient", "patient id", "PID"),
+    "time": ("TIME", "TAFD", "IVAR", "AFRLT", "xsim", "TSFD", "actual time", "IDV", "T", "hours"),
+    "dv": ("DV", "ysim", "Y", "CObs", "CONC", "concentration", "AVAL", "OBS", "observation", "observed", "LNDV", "y1"),
+    "pred": ("PRED", "popPred", "population prediction"),
+    "replicate": ("sim.id", "REP", "REPLICATE", "IREP", "REPI", "REPL", "NREP", "SIM", "ISIM", "NSIM", "simulation"),
+    "mdv": ("MDV",),
+    "evid": ("EVID",),
+    "amt": ("AMT", "AMOUNT"),
+    "blq": ("BLQ", "BQL", "BLOQ", "BLQFN", "BLQFL", "CENS", "censored"),
+    "alq": ("ALQ", "ALOQ"),
+    "lloq": ("LLOQ", "ALLOQ", "LOQ"),
+    "uloq": ("ULOQ", "AULOQ"),
+    "endpoint": ("DVID", "OBSID", "YTYPE", "ObsName", "endpoint", "analyte", "PARAMCD", "CMT", "TYPE"),
+    "nominal": ("NTIME", "NFRLT", "NOMTIME", "nominal time", "NTIM", "NOMT"),
+    "tad": ("TAD", "APRLT", "TSLD", "time after dose"),
+    "row": ("nlmixrRowNums", "index", "ROW", "REF"),
+}  # fmt: skip
+"""Role -> column names, the most telling first."""
+
+ROW_NUMBERS = {"nlmixrRowNums": 1, "index": 0}
+"""Columns of a simulation that count the rows of the observed data, and from what."""
+
+LIMIT_IN_DV = ("CENS", "censored")
+"""Flags that are 1 below and -1 above a limit, which then stands in the place of the observation."""
+
+UNIT_COLUMNS = {"dv": ("AVALU", "DVU"), "time": ("FRLTU", "TIMEU")}
+
+OBSERVED_LABELS = ("obs", "observed", "observation", "original", "real", "data")
+SIMULATED_LABELS = ("sim", "simulated", "simulation")
+
+OBSERVED_BESIDE_SIMULATED = ("DVOBS", "OBSDV", "ODV", "DVORIG", "YOBS", "OBS", "observed")
+SIMULATED_BESIDE_OBSERVED = ("DVSIM", "SIMDV", "ysim", "simulated")
+
+OUTCOMES = r"""
+    eta?\d+ | eta[a-z]\w* | e\d | eps\d* | phi\d+                                  # random effects
+    | c?ipred?i? | ind(iv)?pred\w* | \w*ipred | f | w | like | obji                  # individual predictions
+    | (c|e|n|i|ci|ec|pop|mean|ind)?w?resi?(mean|mode|saem)? | npde? | pde?           # residuals
+    | (ln|log)(dv|c|conc|y) | dv(cor|ln|log) | \w*simblq\w* | limit                  # the observation again
+    | i?(cl|v|v[1-4cpd]|vss|q[1-4]?|ka|ke|kel|k\d\d|mat|mtt|ktr|alag\d|tlag|f\d)f?   # individual parameters
+    | emax | [ei]c50 | kin | kout | vmax | km | auc\w* | cmax | cmin | thalf
+    | a\d | depot | central | centr | peripheral\d? | cp                             # amounts
+"""
+"""Columns that the observations have shaped, as a pattern for names in plain form."""
+
+BOOKKEEPING = r"c | color | filter | split | reset | rx(lambda|yj|low|hi) | id[1-4] | corfactor | recseq"
+
+PRODUCERS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "Phoenix": (("IVAR", "ID5"),),
+    "nlmixr2": (("sim.id",), ("nlmixrRowNums",), ("dosenum", "IPRED")),
+    "Monolix": (("popPred",), ("censored", "split"), ("OBSID",), ("YTYPE",), ("rep", "split")),
+    "npde": (("xsim", "ysim"),),
+    "Pharmpy": (("SIM", "index"),),
+    "CDISC ADPPK": (("USUBJID", "AFRLT"),),
+}
+"""Producer -> sets of columns, any one of which gives it away."""
+
+RUN_FILES: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = (
+    ((r"_original\.npctab\.dta", r"_simulation\.\d+\.npctab\.dta"), ()),
+    ((r"vpctab\w*$", r"DV_matrix\.csv"), ()),
+    ((r"_observations\.txt", r"_simulations\.txt"), (r"predictions\w*\.txt",)),
+    ((r"(?i)predcheck0\.csv", r"(?i)predout\.csv"), ()),
+)
+"""The files of a run's folder that a VPC needs, and those that it uses if they are there."""
+
+_PSN_TABLES = "m1.zip from the same folder, or the two .npctab.dta tables in m1"
+_MONOLIX_TABLES = "NAME_observations.txt and NAME_simulations.txt from the same folder"
+REPORTS = {
+    r'\s*"?(VPC|NPC) run info': ("PsN's report of a finished check (vpc_results.csv)", _PSN_TABLES),
+    r"-bin_array=": ("PsN's list of bin edges", _PSN_TABLES),
+    r"bins_(middles|values)\b": ("a summary from Monolix's own chart", _MONOLIX_TABLES),
+    r"(?s).{0,2000}?^\$PROB|.{0,2000}?\n\$PROB": ("a NONMEM control stream or listing", "the file that $TABLE names"),
+    r"TABLE NO.*\n\s*(ITERATION|SUBJECT_NO|NAME) ": ("NONMEM's parameter output", "the file that $TABLE names"),
+}
+"""How a file opens -> what it is, and what to use in its place."""

@@ -1,0 +1,136 @@
+"""A table that has been opened (`Sheet`), and one that has been read whole (`Table`)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.tables.blocks import Block, Rows, joined
+from pcvpc_core.tables.cells import GROUPED, numbers_of, parse_numbers, typed
+from pcvpc_core.tables.dates import as_dates
+from pcvpc_core.tables.files import InputFile
+from pcvpc_core.tables.roles import split_unit
+from pcvpc_core.wording import listed
+
+MOST_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame
+    """Numbers as numbers, dates as datetime64 and the rest as text. The index is the data row, from 1."""
+    name: str
+    file: InputFile
+    units: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """Kind of line ("empty line") -> how many of them were not data."""
+
+    def numbers(self, column: str) -> Floats:
+        """A column that must be numeric, with NaN where a cell is empty."""
+        values, words = numbers_of(self.frame[column])
+        if words.any():
+            raise not_numeric(self.name, self.frame[column][words])
+        return values
+
+
+def not_numeric(name: str, cells: pd.Series) -> InputError:
+    """The error for cells, indexed by their row, that should be numbers; it names the likely cause."""
+    example = str(cells.iloc[0])
+    if re.match(GROUPED % ".,", example):
+        remedy = "It could have a decimal mark or a thousands separator: save the file without separators."
+    elif pd.api.types.is_datetime64_any_dtype(cells):
+        remedy = "Give the time elapsed since the start, not the date."
+    elif len(as_dates(cells.astype(str))) > 1:
+        remedy = "As a date it could have the day or the month first: write dates as 2024-01-31."
+    else:
+        remedy = "Correct these cells, leave their rows out, or choose another column."
+    rows = f"row{'s' * (len(cells) > 1)} {listed(cells.index)}"
+    return InputError(f'{name}: column {cells.name} holds "{example[:40]}", which is not a number ({rows}). {remedy}')
+
+
+class Sheet:
+    """Knows its columns, and gives its rows block by block, so that it may be larger than memory."""
+
+    def __init__(
+        self,
+        name: str,
+        file: InputFile,
+        labels: Sequence[str],
+        blocks: Callable[[], Iterator[Block]],
+        decimal: str = ".",
+        units: Sequence[str] = (),
+    ) -> None:
+        self.name, self.file, self.decimal, self._blocks = name, file, decimal, blocks
+        self.header = [split_unit(label)[0] for label in labels if label]
+        """The names as written, repeats included; empty if the file has no header."""
+        self.places: dict[str, int] = {}
+        """Column -> its place in a row. A repeated name gets a number: "DV", "DV.2"."""
+        self.units: dict[str, str] = {}
+        for place, label in enumerate(labels):
+            column, unit = split_unit(label)
+            if column or not self.header:
+                column = _unused(column or f"column {place + 1}", self.places)
+                self.places[column] = place
+                if unit := unit or "".join(units[place : place + 1]):
+                    self.units[column] = unit
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.places)
+
+    def blocks(self, *, may_be_cut: bool = False) -> Iterator[Block]:
+        count = 0
+        for block in self._blocks():
+            count += len(block.rows)
+            if block.broken is not None and not (block.cut and may_be_cut):
+                problem = "ends in the middle of" if block.cut else f"does not have {block.rows.width} fields in"
+                raise InputError(
+                    f'{self.name} {problem} row {count + 1:,}: "{block.broken[:80]}". '
+                    "Correct that line, or export the table again."
+                )
+            yield block
+        if not count:
+            raise InputError(f"{self.name} has a header but no rows. Export the table again.")
+
+    def read(self) -> Table:
+        return self.table(self.gather(self.blocks()))
+
+    def gather(self, blocks: Iterator[Block]) -> list[Block]:
+        kept, cells = [], 0
+        for block in blocks:
+            kept.append(block)
+            cells += len(block.rows) * block.rows.width
+            if cells > MOST_CELLS:
+                raise InputError(
+                    f"{self.name} has more than {MOST_CELLS:,} cells, the limit for a table that must be read "
+                    "whole. Write fewer columns, and write simulations one replicate after another."
+                )
+        return kept
+
+    def table(self, blocks: Sequence[Block]) -> Table:
+        frame = self.frame(joined([block.rows for block in blocks]))
+        skipped = sum((block.skipped for block in blocks), Counter[str]())
+        return Table(frame, self.name, self.file, self.units, dict(skipped))
+
+    def frame(self, rows: Rows) -> pd.DataFrame:
+        columns = {column: typed(rows.cells(place), self.decimal) for column, place in self.places.items()}
+        frame = pd.DataFrame(columns, copy=False)
+        frame.index = pd.RangeIndex(1, len(rows) + 1)
+        return frame
+
+    def numbers(self, rows: Rows, column: str) -> Floats:
+        """NaN where a cell is empty or a word."""
+        return np.asarray(parse_numbers(rows.cells(self.places[column]), self.decimal)[0])
+
+
+def _unused(name: str, taken: Mapping[str, int]) -> str:
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}.{number}"
+    return candidate
