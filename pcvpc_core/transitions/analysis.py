@@ -1,0 +1,82 @@
+"""Outcomes, predictions and weights of one cohort: what every estimate is computed from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.transitions.cohort import Cohort, predictions_for, select_cohort
+from pcvpc_core.transitions.covariates import covariate_table
+from pcvpc_core.transitions.follow_up.model import FollowUp
+from pcvpc_core.transitions.settings import ResidualSettings
+from pcvpc_core.transitions.target import resolve_target
+from pcvpc_core.transitions.weighting import Cap, Weighting, fit_weighting
+from pcvpc_core.wording import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Arrays are (destinations, people)."""
+
+    settings: ResidualSettings
+    cohort: Cohort
+    destinations: tuple[str, ...]
+    predicted: Floats
+    second: Floats | None
+    """A second model's predictions."""
+    covariates: pd.DataFrame
+    weighting: Weighting
+
+    @cached_property
+    def outcome(self) -> Floats:
+        return self.cohort.occupies(self.destinations, self.cohort.target.horizon) * self.weighting.observed
+
+    @cached_property
+    def residual(self) -> Floats:
+        return self.weighting.mean(self.outcome) - self.predicted.mean(axis=1)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """On `residual`."""
+        return self.weighting.influence(self.outcome) - centred(self.predicted)
+
+    def with_cap(self, cap: Cap) -> Self:
+        return replace(self, weighting=replace(self.weighting, cap=cap))
+
+    def with_model(self, settings: ResidualSettings) -> Self:
+        weighting = fit_weighting(self.cohort, self.covariates, settings, self.cohort.target.horizon)
+        return replace(self, settings=settings, weighting=weighting)
+
+
+def centred(values: Floats) -> Floats:
+    return values - values.mean(axis=-1, keepdims=True)
+
+
+def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Analysis:
+    cohort = select_cohort(follow_up, resolve_target(follow_up, settings))
+    first, *others = (predictions_for(cohort, model) for model in follow_up.predictions)
+    reachable = [state for state in follow_up.states if state in first and first[state].any()]
+    if not reachable:
+        raise InputError(
+            f"Every prediction in {follow_up.predictions[0].name} is 0 {cohort.target}. Check the start state."
+        )
+    second = None
+    if others:
+        if missing := [state for state in reachable if state not in others[0]]:
+            raise InputError(
+                f"{follow_up.predictions[1].name} does not predict state {listed(missing)}. Add a column for it."
+            )
+        second = _by_destination(others[0][reachable])
+    covariates = covariate_table(cohort, first[reachable])
+    weighting = fit_weighting(cohort, covariates, settings, cohort.target.horizon)
+    return Analysis(
+        settings, cohort, tuple(reachable), _by_destination(first[reachable]), second, covariates, weighting
+    )
+
+
+def _by_destination(predictions: pd.DataFrame) -> Floats:
+    return np.ascontiguousarray(predictions.to_numpy(dtype=float).T)

@@ -1,0 +1,128 @@
+"""Calibration across the range of predictions. Intervals are analytic, and allow for the fit of G."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.transitions.estimators.logistic import expit, fit_logistic, logit, spline_design
+from pcvpc_core.transitions.residuals import Z95, analytic_interval
+from pcvpc_core.transitions.weighting import Weighting
+
+CURVE_POINTS = 101
+PEOPLE_PER_GROUP = 40
+SCORES = ("brier", "auc", "calibration_intercept", "calibration_slope")
+
+Score = tuple[float, float, float]
+"""An estimate with its 95% interval."""
+UNDEFINED: Score = (np.nan, np.nan, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Of one destination's predictions."""
+
+    outcome: Floats
+    predicted: Floats
+    weighting: Weighting
+
+    @property
+    def _fitted(self) -> np.ndarray:
+        """Logistic fits use observed people, except for predictions of 0 or 1, which have no logit."""
+        return self.weighting.observed & (self.predicted > 0) & (self.predicted < 1)
+
+    @property
+    def _logits(self) -> Floats:
+        return logit(np.where(self._fitted, self.predicted, 0.5))
+
+    def scores(self) -> dict[str, float]:
+        """NaN where the data cannot give a score: no events, or one prediction for all."""
+        errors, ones = (self.outcome - self.predicted) ** 2, np.ones_like(self.predicted)
+        values = (
+            self._score(float(self.weighting.mean(errors)), errors),
+            self._auc(),
+            self._last_coefficient(ones[None], self._logits),
+            self._last_coefficient(np.stack([ones, self._logits])),
+        )
+        row = {}
+        for name, score in zip(SCORES, values, strict=True):
+            row |= dict(zip((name, f"lower_{name}", f"upper_{name}"), score, strict=True))
+        return row | {"n_without_logit": int((self.weighting.observed & ~self._fitted).sum())}
+
+    def _score(self, estimate: float, contributions: Floats) -> Score:
+        _, lower, upper = analytic_interval(np.array(estimate), self.weighting.influence(contributions))
+        return estimate, float(lower), float(upper)
+
+    def _last_coefficient(self, design: Floats, offset: Floats | float = 0.0) -> Score:
+        fit = fit_logistic(design, self.outcome, self.weighting.weights * self._fitted, offset)
+        return self._score(fit.coefficients[-1], fit.contributions[-1] * self._fitted) if fit else UNDEFINED
+
+    def _auc(self) -> Score:
+        _, rank = np.unique(self.predicted, return_inverse=True)
+        cases, others = (
+            np.bincount(rank, self.weighting.weights * side) for side in (self.outcome, 1 - self.outcome)
+        )
+        if not (cases.any() and others.any()):
+            return UNDEFINED
+        others_below = (np.cumsum(others) - others / 2) / others.sum()
+        cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
+        auc = float(cases @ others_below / cases.sum())
+        as_case, as_other = (others_below - auc) / cases.sum(), (cases_above - auc) / others.sum()
+        _, lower, upper = self._score(auc, len(rank) * np.where(self.outcome, as_case[rank], as_other[rank]))
+        return auc, max(lower, 0), min(upper, 1)
+
+    def curve(self) -> pd.DataFrame:
+        """The weighted spline curve with a pointwise band; no rows where it cannot be fitted."""
+        none, fitted = (
+            pd.DataFrame(columns=["predicted", "observed", "lower", "upper"], dtype=float),
+            self._fitted,
+        )
+        if not fitted.any() or not np.diff(knots := np.quantile(self._logits[fitted], [0.1, 0.5, 0.9])).all():
+            return none
+        fit = fit_logistic(spline_design(self._logits, knots), self.outcome, self.weighting.weights * fitted)
+        if fit is None:
+            return none
+        grid = np.linspace(self.predicted[fitted].min(), self.predicted[fitted].max(), CURVE_POINTS)
+        design, influence = (
+            spline_design(logit(grid), knots),
+            self.weighting.influence(fit.contributions * fitted),
+        )
+        variance = (design * (influence @ influence.T @ design)).sum(axis=0).clip(0) / len(fitted) ** 2
+        linear, margin = fit.coefficients @ design, Z95 * np.sqrt(variance)
+        return pd.DataFrame(
+            {
+                "predicted": grid,
+                "observed": expit(linear),
+                "lower": expit(linear - margin),
+                "upper": expit(linear + margin),
+            }
+        )
+
+    def groups(self, pseudo: Floats | None) -> pd.DataFrame:
+        """Up to ten groups by prediction: the weighted share with Wilson's interval, and the mean pseudo-observation."""
+        count = int(np.clip(self.weighting.observed.sum() // PEOPLE_PER_GROUP, 2, 10))
+        edges = np.quantile(self.predicted, np.arange(1, count) / count)
+        weights = self.weighting.weights
+        parts = {
+            "n": 1,
+            "predicted": self.predicted,
+            "w": weights,
+            "w2": weights**2,
+            "wy": weights * self.outcome,
+        }
+        sums = pd.DataFrame(parts | {"pseudo": np.nan if pseudo is None else pseudo})
+        sums = sums.groupby(np.searchsorted(edges, self.predicted)).sum(min_count=1)
+        sums = sums[sums["w"] > 0]
+        share, spread = sums["wy"] / sums["w"], Z95**2 * sums["w2"] / sums["w"] ** 2
+        middle, margin = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+        return pd.DataFrame(
+            {
+                "n": sums["n"],
+                "predicted": sums["predicted"] / sums["n"],
+                "observed": share,
+                "lower": (middle - margin) / (1 + spread),
+                "upper": (middle + margin) / (1 + spread),
+                "mean_pseudo_observation": sums["pseudo"] / sums["n"],
+            }
+        )

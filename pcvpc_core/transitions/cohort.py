@@ -1,0 +1,155 @@
+"""The people in the start state at the landmark, with their outcomes and predictions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats, Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
+from pcvpc_core.transitions.follow_up.cells import refuse
+from pcvpc_core.transitions.follow_up.model import FollowUp
+from pcvpc_core.transitions.follow_up.predictions import Predictions
+from pcvpc_core.transitions.target import Target, rows_for
+from pcvpc_core.wording import label, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Times count from the landmark. Arrays are (people,) or (destinations, people)."""
+
+    follow_up: FollowUp
+    target: Target
+    members: Ints
+    """Their positions in `follow_up`."""
+    spells: Spells
+    ignored_events: int
+    """Events after absorption, in a table of times per state."""
+
+    @property
+    def size(self) -> int:
+        return len(self.members)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return self.follow_up.ids.to_numpy()[self.members]
+
+    @cached_property
+    def end(self) -> Floats:
+        return self.spells.stop[self.spells.is_last]
+
+    @cached_property
+    def absorbed(self) -> Flags:
+        return np.isin(self.spells.target[self.spells.is_last], _codes(self.follow_up, self.target.absorbing))
+
+    def state_at(self, time: float) -> Ints:
+        """The state occupied then or, if follow-up ended earlier, last."""
+        begun = self.spells[self.spells.start < time]
+        latest = begun[begun.is_last]
+        return np.where(latest.stop <= time, latest.next_state, latest.source)
+
+    def known_at(self, time: float) -> Flags:
+        return self.absorbed | (self.end >= time)
+
+    def occupies(self, states: tuple[str, ...], time: float) -> Floats:
+        """Y: 1 for people known to be in each state at that time."""
+        return (
+            (self.state_at(time) == _codes(self.follow_up, states)[:, None]) & self.known_at(time)
+        ).astype(float)
+
+    @cached_property
+    def has_paths(self) -> bool:
+        """False if only final states were given, though people pass through others on the way."""
+        entered = {self.follow_up.states[state] for state in np.unique(self.spells.next_state)}
+        passing = entered - {self.target.start_state, *self.target.absorbing}
+        return self.follow_up.reading.layout != "final_state" or not passing
+
+
+def select_cohort(follow_up: FollowUp, target: Target) -> Cohort:
+    spells, ignored = _until_absorbed(follow_up, target.absorbing)
+    spells = _without_instants(spells)
+    start, stop = (np.round(time - target.landmark, 9) for time in (spells.start, spells.stop))
+    present = (start <= 0) & (stop > 0) & (spells.source == follow_up.states.index(target.start_state))
+    members = spells.person[present]
+    if not len(members):
+        raise InputError(
+            f"Nobody is in state {target.start_state} at time {label(target.landmark)} and followed beyond it, so the "
+            f"cohort is empty. Histories run from {label(follow_up.spells.start.min())} to "
+            f"{label(follow_up.spells.stop.max())}: choose another landmark or start state."
+        )
+    later = replace(spells, start=start.clip(0), stop=stop)[np.isin(spells.person, members) & (stop > 0)]
+    cohort = Cohort(follow_up, target, members, replace(later, person=np.cumsum(later.is_first) - 1), ignored)
+    if not cohort.has_paths:
+        refuse(
+            ((cohort.end > target.horizon) | (target.landmark > 0)) & (later.target != NO_TRANSITION),
+            cohort.ids,
+            "The history gives only final states, so the state of {people} at the landmark or the horizon is unknown. "
+            "Give the time of every transition.",
+        )
+    return cohort
+
+
+def predictions_for(cohort: Cohort, model: Predictions) -> pd.DataFrame:
+    """A row per member, and a column per predicted state."""
+    rows = rows_for(model, cohort.target)
+    rows = rows[rows.index.isin(cohort.ids)]
+    if not rows.index.is_unique:
+        rows = rows[~rows.reset_index(names="").duplicated().to_numpy()]
+    refuse(
+        rows.index.duplicated(),
+        rows.index,
+        f"{model.name} has several different predictions for {{people}}. Keep one each, or tell them apart with a "
+        "column named start_state, landmark or horizon.",
+    )
+    values = rows.reindex(cohort.ids)
+    refuse(
+        values.isna().any(axis=1),
+        cohort.ids,
+        f"{model.name} has no prediction for {{people}}. Add them, or check the ids.",
+    )
+    states = cohort.follow_up.states
+    impossible = [
+        state for state in states if (not values[state].any() if state in values else model.sum_to_one)
+    ]
+    reached = cohort.occupies(tuple(impossible), cohort.target.horizon)
+    refuse(
+        reached.any(axis=0),
+        cohort.ids,
+        f"{model.name} gives everyone a probability of 0 for state "
+        f"{listed(np.array(impossible)[reached.any(axis=1)])}, which is occupied at the horizon by {{people}}. Such "
+        "predictions were probably made for the first transition, or for another landmark or start state. Give "
+        "the probability of being in each state at the horizon.",
+    )
+    return values
+
+
+def _codes(follow_up: FollowUp, states: tuple[str, ...]) -> Ints:
+    return np.array([follow_up.states.index(state) for state in states], dtype=np.intp)
+
+
+def _until_absorbed(follow_up: FollowUp, absorbing: tuple[str, ...]) -> tuple[Spells, int]:
+    spells = follow_up.spells
+    inside = np.isin(spells.source, _codes(follow_up, absorbing))
+    so_far = np.cumsum(inside)
+    after = so_far > (so_far - inside)[spells.is_first][spells.person]
+    events = after & (spells.target != NO_TRANSITION)
+    if follow_up.reading.layout != "state_times":
+        left = [follow_up.states[state] for state in np.unique(spells.source[events & inside])]
+        refuse(
+            events,
+            follow_up.ids.to_numpy()[spells.person],
+            f"{follow_up.tables[0].name}: state {listed(left)} is taken as absorbing, but is left by {{people}}. "
+            "Correct their records, or name the absorbing states.",
+        )
+    return spells[~after], int(events.sum())
+
+
+def _without_instants(spells: Spells) -> Spells:
+    """Transitions at one time become one: a -> b and b -> c make a -> c."""
+    lasting = np.flatnonzero(spells.stop > spells.start)
+    moment_ends = np.flatnonzero(spells.is_last | (np.roll(spells.stop, -1) != spells.stop))
+    reached = spells.next_state[moment_ends[np.searchsorted(moment_ends, lasting)]]
+    kept = spells[lasting]
+    return replace(kept, target=np.where(reached == kept.source, NO_TRANSITION, reached))

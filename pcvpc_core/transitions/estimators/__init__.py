@@ -1,0 +1,1 @@
+"""Survival estimators on plain arrays. They know nothing of files, settings or people's names."""

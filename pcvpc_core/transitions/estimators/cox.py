@@ -1,0 +1,112 @@
+"""Cox's model with Efron's ties, fitted to many resamples of the same people at once.
+
+A resample is a row of `counts`: how often it holds each person. It gives the same fit as repeating rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.transitions.estimators.risk_sets import RiskSets
+
+MOST_STEPS = 25
+LONGEST_STEP = 3.0
+# Newton's method squares the error, so the step after one this short is far below 1e-7.
+LAST_STEP = 1e-5
+# Keeps the step at 0 for a level that a resample lacks. It damps steps and does not move the solution.
+DAMPING = 1e-7
+
+
+@dataclass(frozen=True)
+class CoxFit:
+    coefficients: Floats
+    """(resamples, terms)"""
+    information: Floats
+    """(resamples, terms, terms)"""
+    risk: Floats
+    """(resamples, people): exp(Z b)."""
+    hazard: Floats
+    """(resamples, times): Efron's increments of the baseline."""
+    unsettled: Flags
+    """(resamples, terms): the coefficients that were still moving at the last step."""
+
+
+class PartialLikelihood:
+    """`design` is (terms, people), on scales near 1; `counts` is (resamples, people)."""
+
+    def __init__(self, sets: RiskSets, design: Floats, counts: Floats) -> None:
+        self.sets, self.design, self.counts = sets, design, counts
+        self._score_of_lost = (counts * sets.lost) @ design.T
+        at_risk, staying = sets.totals(counts)
+        self._shape = at_risk.shape
+        tied = np.rint(at_risk - staying).astype(np.intp).ravel()
+        # One entry per censoring: its (resample, time) cell, and the share of its tie that went before it.
+        self._cell = np.repeat(np.arange(tied.size), tied)
+        self._gone = (np.arange(self._cell.size) - (np.cumsum(tied) - tied)[self._cell]) / tied[self._cell]
+
+    def _per_time(self, values: Floats) -> Floats:
+        return np.bincount(self._cell, values, np.prod(self._shape)).reshape(self._shape)
+
+    def _inverse_totals(self, weighted_risk: Floats) -> Floats:
+        at_risk, staying = self.sets.totals(weighted_risk)
+        return 1 / (at_risk.take(self._cell) - self._gone * (at_risk - staying).take(self._cell))
+
+    def baseline(self, risk: Floats) -> Floats:
+        return self._per_time(self._inverse_totals(self.counts * risk))
+
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """The log likelihood, its gradient and the information matrix, per resample."""
+        weighted_risk = self.counts * np.exp(coefficients @ self.design)
+        inverse = self._inverse_totals(weighted_risk)
+        spared = inverse * self._gone
+        exposure = self.sets.while_at_risk(self._per_time(inverse))
+        exposure -= self.sets.when_lost(self._per_time(spared))
+        expected = (weighted_risk * exposure)[:, None, :] * self.design
+        at_risk, staying = self.sets.totals(weighted_risk[:, None, :] * self.design)
+        leaving = at_risk - staying
+        first, mixed, second = (
+            self._per_time(product)[:, None, :] for product in (inverse**2, inverse * spared, spared**2)
+        )
+        information = (
+            expected @ self.design.T
+            - (first * at_risk - mixed * leaving) @ at_risk.mT
+            - (second * leaving - mixed * at_risk) @ leaving.mT
+        )
+        value = (self._score_of_lost * coefficients).sum(axis=1) + self._per_time(np.log(inverse)).sum(axis=1)
+        return value, self._score_of_lost - expected.sum(axis=2), information
+
+
+def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | float = 0.0) -> CoxFit:
+    """Newton's method from `start`, halving any step that lowers the likelihood."""
+    likelihood = PartialLikelihood(sets, design, counts)
+    coefficients = np.zeros((len(counts), len(design))) + start
+    step, best = np.zeros_like(coefficients), np.full(len(counts), -np.inf)
+    with np.errstate(all="ignore"):
+        for _ in range(MOST_STEPS):
+            value, gradient, information = likelihood.derivatives(coefficients)
+            better = np.isfinite(information).all(axis=(1, 2)) & (value >= best - 1e-9 * np.abs(value))
+            step[~better] /= 2
+            step[better] = _newton_step(gradient[better], information[better])
+            coefficients += np.where(better[:, None], step, -step)
+            best[better] = value[better]
+            unsettled = (np.abs(step) > LAST_STEP) | ~better[:, None]
+            if not unsettled.any():
+                break
+        risk = np.exp(coefficients @ design)
+        return CoxFit(coefficients, information, risk, likelihood.baseline(risk), unsettled)
+
+
+def _newton_step(gradient: Floats, information: Floats) -> Floats:
+    damped = information + DAMPING * np.eye(gradient.shape[1])
+    step = np.linalg.solve(damped, gradient[..., None])[..., 0]
+    return step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
+
+
+def score_test(sets: RiskSets, design: Floats) -> float:
+    """The p-value for no association between the terms and censoring; for groups, the log-rank test."""
+    from scipy.special import chdtrc
+
+    likelihood = PartialLikelihood(sets, design, np.ones((1, design.shape[1])))
+    _, (gradient,), (information,) = likelihood.derivatives(np.zeros((1, len(design))))
+    return float(chdtrc(len(design), max(gradient @ np.linalg.pinv(information) @ gradient, 0)))

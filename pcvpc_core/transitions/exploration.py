@@ -1,0 +1,184 @@
+"""What the residual rests on: a few people, the horizon, and the covariates that censoring depends on."""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.transitions.analysis import Analysis
+from pcvpc_core.transitions.censoring import CoxCensoring
+from pcvpc_core.transitions.covariates import chosen, strata_of, terms_of, usable
+from pcvpc_core.transitions.diagnostics import balance, summarise_weights
+from pcvpc_core.transitions.estimators.cox import score_test
+from pcvpc_core.transitions.estimators.kaplan_meier import kaplan_meier
+from pcvpc_core.transitions.estimators.risk_sets import RiskSets
+from pcvpc_core.transitions.resampling import leave_one_out
+from pcvpc_core.transitions.weighting import Cap, Weighting, fit_weighting, standard_error
+
+MOST_CURVES = 6
+MOST_SUGGESTED = 6
+
+
+def influence_table(analysis: Analysis, candidates: int = 15) -> pd.DataFrame:
+    """People ranked by their exact, refitted effect on the destination that they move most.
+
+    Refitted are those with the largest first-order influence, and the heaviest, for whom it is least reliable.
+    """
+    sizes = np.array([np.abs(analysis.influence).max(axis=0), analysis.weighting.weights])
+    people = np.unique(np.argsort(-sizes, kind="stable")[:, :candidates])
+    without = leave_one_out(analysis, people).statistics["weighted"]
+    destination = np.nan_to_num(np.abs(without - analysis.residual)).argmax(axis=1)
+    residual, new = analysis.residual[destination], without[np.arange(len(people)), destination]
+    table = pd.DataFrame(
+        {
+            "id": analysis.cohort.ids[people],
+            "weight": analysis.weighting.weights[people],
+            "destination": np.array(analysis.destinations)[destination],
+            "residual": residual,
+            "residual_without": new,
+            "change": new - residual,
+            "se_analytic": standard_error(analysis.influence)[destination],
+        }
+    )
+    return table.dropna().sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def without_person(analysis: Analysis, person: str) -> pd.DataFrame:
+    """Every residual with and without one person, the censoring model refitted."""
+    position: Ints = np.flatnonzero(analysis.cohort.ids == str(person))
+    if not len(position):
+        raise InputError(f"Person {person} is not in the cohort.")
+    (without,) = leave_one_out(analysis, position).statistics["weighted"]
+    if np.isnan(without).any():
+        raise InputError(
+            f"Without person {person} the censoring model cannot be fitted: the result rests on them."
+        )
+    columns = {
+        "destination": analysis.destinations,
+        "residual": analysis.residual,
+        "residual_without": without,
+    }
+    return pd.DataFrame(columns | {"change": without - analysis.residual})
+
+
+def weighting_at(analysis: Analysis, horizon: float) -> Weighting:
+    """The censoring model refitted for another horizon."""
+    if horizon == analysis.cohort.target.horizon:
+        return analysis.weighting
+    if analysis.settings.censoring == "supplied":
+        raise InputError(
+            "Supplied probabilities belong to one horizon. Choose a censoring model to see others."
+        )
+    return fit_weighting(analysis.cohort, analysis.covariates, analysis.settings, horizon)
+
+
+def horizon_table(analysis: Analysis, horizons: list[float]) -> pd.DataFrame:
+    """Uncapped weights and observed shares at each horizon where the censoring model can be fitted."""
+    rows = []
+    for horizon in horizons:
+        with suppress(InputError):
+            weighting = replace(weighting_at(analysis, horizon), cap=Cap())
+            row = {"horizon": horizon} | asdict(
+                summarise_weights(weighting.weights, weighting.model.at_horizon)
+            )
+            if analysis.cohort.has_paths or horizon >= analysis.cohort.target.horizon:
+                shares = weighting.mean(analysis.cohort.occupies(analysis.destinations, horizon))
+                row |= {
+                    f"observed_{state}": share
+                    for state, share in zip(analysis.destinations, shares, strict=True)
+                }
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def swept_horizons(analysis: Analysis) -> list[float]:
+    """From early on to twice the horizon, or the end of follow-up."""
+    horizon = analysis.cohort.target.horizon
+    last = min(2 * horizon, analysis.cohort.end.max())
+    return sorted({horizon, *np.linspace(0, last, 13)[1:].round(9).tolist()})
+
+
+def balance_table(analysis: Analysis) -> pd.DataFrame:
+    terms = terms_of(analysis.covariates[usable(analysis.covariates)], every_level=True)
+    return balance(terms.names, terms.values, analysis.weighting.weights)
+
+
+def censoring_curves(analysis: Analysis, points: int = 201) -> pd.DataFrame:
+    """Kaplan-Meier curves of staying in follow-up, just before each time, in the censoring model's groups."""
+    weighting, groups = analysis.weighting, _curve_groups(analysis)
+    grid = np.linspace(0, analysis.cohort.target.horizon, points)
+    # On this scale an uncensored end comes just before a censoring at the same time.
+    scale = np.unique(np.r_[weighting.time, grid])
+    order, at = (
+        2.0 * np.searchsorted(scale, weighting.time) + ~weighting.observed,
+        2.0 * np.searchsorted(scale, grid),
+    )
+    parts = []
+    for name, rows in pd.Series(groups).groupby(groups).indices.items():
+        curve = kaplan_meier(order[rows], ~weighting.observed[rows], at)
+        parts.append(
+            pd.DataFrame({"group": name, "time": grid, "followed": curve.survival, "at_risk": curve.at_risk})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def _curve_groups(analysis: Analysis) -> np.ndarray:
+    used = analysis.settings.covariates if analysis.settings.censoring == "km" else ()
+    strata = strata_of(chosen(analysis.covariates, used))
+    if not isinstance(analysis.weighting.model, CoxCensoring) and len(set(strata)) <= MOST_CURVES:
+        return strata
+    chance = analysis.weighting.model.at_horizon
+    low, high = np.quantile(chance, [1 / 3, 2 / 3])
+    return np.array(["G low", "G middle", "G high"])[(chance > low).astype(int) + (chance > high)]
+
+
+def cox_alternative(analysis: Analysis) -> Analysis | None:
+    """A Cox model on whatever censoring is associated with, where the weights assume that it is nothing.
+
+    Each covariate and prediction gets a score test, at 5% over all of them. Predictions are used only if no
+    covariate explains the censoring.
+    """
+    settings, weighting = analysis.settings, analysis.weighting
+    if settings.censoring != "km" or settings.covariates or weighting.observed.all():
+        return None
+    sets, table = RiskSets(weighting.time, ~weighting.observed), analysis.covariates
+    p_values = {name: score_test(sets, terms_of(table[[name]]).standardised()) for name in usable(table)}
+    associated = [
+        name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] * len(p_values) < 0.05
+    ]
+    baseline = [name for name in associated if name in analysis.cohort.follow_up.covariates]
+    return _widest_cox(analysis, baseline) or _widest_cox(
+        analysis, [name for name in associated if name not in baseline][:1]
+    )
+
+
+def _widest_cox(analysis: Analysis, candidates: list[str]) -> Analysis | None:
+    """Skips a column that tells exactly who is censored, such as a copy of the follow-up time."""
+    best = None
+    for name in candidates[:MOST_SUGGESTED]:
+        covariates = (*(best.settings.covariates if best else ()), name)
+        with suppress(InputError):
+            best = analysis.with_model(replace(analysis.settings, censoring="cox", covariates=covariates))
+    return best
+
+
+def cox_report(model: CoxCensoring) -> pd.DataFrame:
+    """lifelines' fit of the same model, with its test of proportional hazards on ranked times."""
+    from lifelines import CoxPHFitter
+    from lifelines.statistics import proportional_hazard_test
+
+    design = pd.DataFrame(model.terms.standardised().T).add_prefix("z")
+    # lifelines has no rule for putting transitions first, so they are given an earlier rank.
+    data = design.assign(
+        order=2 * np.unique(model.time, return_inverse=True)[1] + model.lost + 1, lost=model.lost
+    )
+    fitter = CoxPHFitter().fit(data, "order", "lost", fit_options={"precision": 1e-12, "r_precision": 1e-16})
+    summary, scale = fitter.summary.loc[design.columns], model.terms.scale
+    check = proportional_hazard_test(fitter, data, time_transform="rank").summary.loc[design.columns]
+    ratios = {"hazard_ratio": "coef", "lower": "coef lower 95%", "upper": "coef upper 95%"}
+    columns = {name: np.exp((summary[column] / scale).clip(-700, 700)) for name, column in ratios.items()}
+    table = {"term": model.terms.names, "coefficient": summary["coef"] / scale, **columns, "p": summary["p"]}
+    return pd.DataFrame(table | {"p_proportional_hazards": check["p"]}).reset_index(drop=True)

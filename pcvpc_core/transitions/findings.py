@@ -1,0 +1,171 @@
+"""Plain sentences about a result's weights, residuals and data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pcvpc_core.findings import Finding, ranked
+from pcvpc_core.transitions.analysis import Analysis
+from pcvpc_core.transitions.diagnostics import summarise_weights, trust
+from pcvpc_core.transitions.exploration import influence_table
+from pcvpc_core.transitions.follow_up.cells import count_people
+from pcvpc_core.wording import counted, label, listed
+
+if TYPE_CHECKING:
+    from pcvpc_core.transitions.result import ResidualResult
+
+FEW_PEOPLE = 5
+
+
+def findings_of(result: ResidualResult) -> list[Finding]:
+    return ranked(
+        [
+            result.trust,
+            *_about_weights(result),
+            *_about_residuals(result),
+            *_about_range(result),
+            *_about_cohort(result.analysis),
+            *result.analysis.cohort.follow_up.findings,
+        ]
+    )
+
+
+def verdict(result: ResidualResult) -> Finding:
+    """Judges the uncapped weights, since a cap hides instability and does not cure it."""
+    analysis, weighting = result.analysis, result.analysis.weighting
+    finding = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon))
+    if finding.level == "alert":
+        return Finding("alert", finding.text + _heaviest(analysis), "weights")
+    if cox := result.cox_alternative:
+        moved = np.abs(cox.residual - analysis.residual).argmax()
+        shaky = (
+            trust(summarise_weights(cox.weighting.uncapped, cox.weighting.model.at_horizon)).level == "alert"
+        )
+        return Finding(
+            "caution",
+            f"Censoring depends on {listed(cox.settings.covariates)}, which Kaplan-Meier weights ignore: with Cox "
+            f"weights{', which are unstable,' * shaky} the residual of state {analysis.destinations[moved]} is "
+            f"{cox.residual[moved]:.3f} instead of {analysis.residual[moved]:.3f}.",
+            "weights",
+        )
+    return finding
+
+
+def _heaviest(analysis: Analysis) -> str:
+    return "".join(
+        f" Person {top.id} alone moves the residual of state {top.destination} from {top.residual:.3f} to "
+        f"{top.residual_without:.3f} when left out."
+        for top in influence_table(analysis, candidates=3).head(1).itertuples()
+    )
+
+
+def _about_weights(result: ResidualResult) -> Iterator[Finding]:
+    table, resamples = result.residuals, result.resamples
+    if resamples and resamples.failed:
+        yield Finding(
+            "alert" if resamples.failed > 0.05 * resamples.count else "note",
+            f"The censoring model could not be fitted in {resamples.failed:,} of {resamples.count:,} resamples, which the "
+            "intervals leave out. Fewer covariates or strata would help.",
+            "weights",
+        )
+    if resamples and resamples.count < 200:
+        yield Finding(
+            "caution", f"{resamples.count} resamples are too few for a 95% interval. Use 1,000.", "weights"
+        )
+    if "cap" in table:
+        row = table.loc[(table["residual_weighted"] - table["residual_uncapped"]).abs().idxmax()]
+        yield Finding(
+            "caution" if row.n_capped else "note",
+            f"The cap at {row.cap:.4g} lowers {counted(row.n_capped, 'weight')}, trading variance for bias: the residual "
+            f"of state {row.destination} is {row.residual_weighted:.3f} with it and {row.residual_uncapped:.3f} without.",
+            "weights",
+        )
+    if "observed_aalen_johansen" in table:
+        gap = (table["observed_weighted"] - table["observed_aalen_johansen"]).abs()
+        for row in table.loc[gap[gap > table["se_analytic"].clip(0.01)].nlargest(1).index].itertuples():
+            yield Finding(
+                "caution",
+                f"For state {row.destination}, weighting gives a share of {row.observed_weighted:.3f} and Aalen-Johansen "
+                f"{row.observed_aalen_johansen:.3f}. The first fails if dropout depends on the current state, the second if "
+                "it depends on covariates.",
+                "weights",
+            )
+
+
+def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
+    table = result.residuals
+    sparse = (
+        np.minimum(table["n_in_destination"], table["n_observed"] - table["n_in_destination"]) < FEW_PEOPLE
+    )
+    off = table[((table["lower"] > 0) | (table["upper"] < 0)) & ~sparse]
+    kind = "preview interval" if result.is_preview else "95% interval"
+    for row in off.sort_values("residual_weighted", key=abs, ascending=False).itertuples():
+        yield Finding(
+            "caution",
+            f"State {row.destination} is {'under' if row.residual_weighted > 0 else 'over'}-predicted: "
+            f"{row.observed_weighted:.3f} observed against {row.mean_predicted:.3f} predicted, a residual of "
+            f"{row.residual_weighted:.3f} ({kind} {row.lower:.3f} to {row.upper:.3f}).",
+            "calibration",
+        )
+    if sparse.any():
+        yield Finding(
+            "caution",
+            f"Fewer than {FEW_PEOPLE} people are observed in (or outside) state {listed(table['destination'][sparse])}, so "
+            "the interval there is too narrow and says little.",
+            "calibration",
+        )
+    if off.empty and not sparse.any():
+        reach = table[["lower", "upper"]].abs().max(axis=None)
+        text = f"Every transition residual's {kind} includes 0, which leaves room for average errors of up to {reach:.3f}."
+        yield Finding("note", text, "calibration")
+
+
+def _about_range(result: ResidualResult) -> Iterator[Finding]:
+    scores = result.scores[result.scores["model"] == 1]
+    for side, rows in (
+        ("too extreme", scores[scores["upper_calibration_slope"] < 1]),
+        ("too alike", scores[scores["lower_calibration_slope"] > 1]),
+    ):
+        if len(rows):
+            slopes = listed(f"{slope:.2f}" for slope in rows["calibration_slope"])
+            text = f"The predictions for state {listed(rows['destination'])} are {side}: the calibration slope is {slopes}, not 1."
+            yield Finding("caution", text, "calibration")
+    if (table := result.comparison) is not None:
+        for side, rows in (
+            ("lower (better)", table[table["upper_brier_difference"] < 0]),
+            ("higher (worse)", table[table["lower_brier_difference"] > 0]),
+        ):
+            if len(rows):
+                text = f"The second model's Brier score is {side} for state {listed(rows['destination'])}."
+                yield Finding("note", text, "calibration")
+
+
+def _about_cohort(analysis: Analysis) -> Iterator[Finding]:
+    cohort, target, follow_up = analysis.cohort, analysis.cohort.target, analysis.cohort.follow_up
+    if cohort.end.max() < target.horizon and not analysis.weighting.observed.all():
+        yield Finding(
+            "alert",
+            f"Nobody is followed to the horizon {label(target.horizon)}: the last history ends at "
+            f"{label(cohort.end.max())}, so all of the censored are taken to have been absorbed.",
+            "weights",
+        )
+    if ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
+        text = f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count as censored."
+        yield Finding("alert", text, "data")
+    if over := int((analysis.predicted.sum(axis=0) > 1.02).sum()):
+        text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
+        yield Finding("caution", text, "data")
+    if others := len(follow_up.ids) - cohort.size:
+        text = f"Left out of the cohort: {count_people(others)} not followed in state {target.start_state} just after the landmark."
+        yield Finding("note", text, "data")
+    if cohort.ignored_events:
+        yield Finding(
+            "note", f"Ignored: {counted(cohort.ignored_events, 'event')} after an absorbing state.", "data"
+        )
+    if not cohort.has_paths:
+        yield Finding(
+            "note", "Aalen-Johansen values are left out, as the history gives only final states.", "data"
+        )

@@ -1,0 +1,1 @@
+"""Tables -> event histories, predictions and covariates, joined by id."""

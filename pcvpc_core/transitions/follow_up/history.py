@@ -1,0 +1,146 @@
+"""The columns of an event history, read as times, flags and states."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.tables import Table
+from pcvpc_core.tables.roles import plain
+from pcvpc_core.transitions.follow_up.cells import (
+    as_flags,
+    canonical,
+    in_order,
+    labels,
+    named,
+    numbers,
+    refuse,
+)
+from pcvpc_core.transitions.follow_up.roles import LAYOUTS, Reading
+from pcvpc_core.transitions.settings import FollowUpSettings
+from pcvpc_core.wording import listed
+
+CENSORED_WORDS = {"", "censored", "censor", "censoring", "cens", "none", "noevent", "s0", "lost", "ltfu"}
+STARTING_WORDS = {"alive", "well", "healthy", "eventfree", "stable", "entry", "initial", "start"}
+
+
+@dataclass
+class History:
+    """A table being read as a history. `notes` collects what had to be assumed."""
+
+    table: Table
+    reading: Reading
+    settings: FollowUpSettings
+    ids: pd.Series
+    predicted: list[str]
+    """The states that have predictions."""
+    all_predicted: bool
+    """Whether those sum to 1, so that the initial state must be among them."""
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, *roles: str) -> pd.Series:
+        """The column of the first of these roles that the table has."""
+        for role in roles:
+            if role in self.reading.roles:
+                return self.table.frame[self.reading.roles[role]]
+        raise InputError(
+            f'{self.table.name} is read as {LAYOUTS[self.reading.layout]}, which needs a column for "{roles[0]}". '
+            f"Give that role to one of {listed(self.table.frame.columns, 20)}."
+        )
+
+    def has(self, *roles: str) -> bool:
+        return any(role in self.reading.roles for role in roles)
+
+    def refuse(self, faulty: Flags | pd.Series, message: str) -> None:
+        refuse(faulty, self.ids, f"{self.table.name}: {message}")
+
+    @cached_property
+    def origin(self) -> pd.Series | None:
+        """Per row, the date that its person's time counts from. None if times are numbers."""
+        first = self.column("time", "stop") if self.reading.layout == "msm" else None
+        first = self.column("start") if first is None and self.has("start") else first
+        if first is None or first.dtype.kind != "M":
+            return None
+        self.notes.append(f'Dates are counted in days from each person\'s first "{first.name}".')
+        return first.groupby(self.ids).transform("min")
+
+    def times(self, column: pd.Series, *, complete: bool = True) -> Floats:
+        if complete:
+            self.refuse(column.isna(), f'column "{column.name}" is empty for {{people}}. Fill in the time.')
+        if (column.dtype.kind == "M") != (self.origin is not None) and column.notna().any():
+            raise InputError(
+                f'{self.table.name}: column "{column.name}" cannot be placed in time. Give all times as numbers, '
+                'or all as dates with a "start" date for each person.'
+            )
+        if column.dtype.kind == "M":
+            return ((column - self.origin) / pd.Timedelta(days=1)).to_numpy(dtype=float)
+        return numbers(column, self.ids, self.table.name)
+
+    def flags(self, column: pd.Series) -> Flags:
+        if (values := as_flags(column)) is None:
+            raise InputError(
+                f'{self.table.name}: column "{column.name}" must hold 0 or 1, but holds {listed(column.unique())}. '
+                "Correct it, or give the column another role."
+            )
+        self.refuse(np.isnan(values), f'column "{column.name}" is empty for {{people}}. Fill in 0 or 1.')
+        return values == 1
+
+    def moved(self, outcome: pd.Series) -> Flags:
+        """False where a flag beside the outcome column says that the row ends without a transition."""
+        moved = np.ones(len(outcome), dtype=bool)
+        if self.has("status") and self.column("status").name != outcome.name:
+            moved &= self.flags(self.column("status"))
+        if self.has("censored") and self.column("censored").name != outcome.name:
+            moved &= ~self.flags(self.column("censored"))
+        return moved
+
+    def states(self, column: pd.Series, *, zero_is_state: bool) -> pd.Series:
+        """The column's states, with "" wherever it says "censored"."""
+        if column.name == self.reading.roles.get("censored"):
+            self.notes.append(f'In "{column.name}", 0 is read as the event and any other value as censored.')
+            self.refuse(column.isna(), f'column "{column.name}" is empty for {{people}}. Fill in 0 or 1.')
+            happened = labels(column).str.casefold().isin(["0", "false", "no", "n"])
+            return happened.map({True: "1", False: ""})
+        states = labels(column, any_case=True)
+        if self.settings.censored_value is not None:
+            given = canonical(self.settings.censored_value).casefold()
+            blank = [state for state in states.unique() if state.casefold() == given]
+        else:
+            words = CENSORED_WORDS if zero_is_state else CENSORED_WORDS | {"0", "false", "no"}
+            blank = [
+                state for state in states.unique() if plain(state) in words and not named(state, self._kept)
+            ]
+        return states.mask(states.isin(blank), "")
+
+    @property
+    def _kept(self) -> list[str]:
+        """A word such as "lost" is a state of its own if the model predicts it."""
+        return [state for state in self.predicted if state != "0"]
+
+    def initial_state(self, entered: pd.Series) -> str:
+        seen = in_order(entered.unique())
+        if self.settings.initial_state is not None:
+            return named(self.settings.initial_state, seen) or canonical(self.settings.initial_state)
+        unentered = [state for state in self.predicted if not named(state, seen)]
+        unpredicted = [state for state in seen if state and not named(state, self.predicted)]
+        candidates = (
+            in_order(unentered or self.predicted) if self.all_predicted else unpredicted * ("" not in seen)
+        )
+        if len(candidates) > 1:
+            numbered = candidates[:1] if candidates[0].isdecimal() else []
+            candidates = [state for state in candidates if plain(state) in STARTING_WORDS] or numbered
+        elif not candidates and "" in seen:
+            candidates = ["event-free"]
+        if len(candidates) != 1:
+            raise InputError(
+                f"{self.table.name} does not say which state people start in. Name the initial state; "
+                f"the states are {listed(in_order(filter(None, [*seen, *self.predicted])), 12)}."
+            )
+        self.notes.append(f"Everyone is taken to start in state {candidates[0]}.")
+        return named(candidates[0], seen) or candidates[0]
+
+    def spells(self, start: object, stop: object, source: object, target: object) -> pd.DataFrame:
+        return pd.DataFrame({"id": self.ids, "start": start, "stop": stop, "from": source, "to": target})

@@ -1,0 +1,206 @@
+"""The result of a run. Each table is computed when it is first asked for."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.findings import Finding
+from pcvpc_core.transitions import exploration, residuals, statements
+from pcvpc_core.transitions.analysis import Analysis, prepare
+from pcvpc_core.transitions.calibration import Calibration
+from pcvpc_core.transitions.censoring import CoxCensoring
+from pcvpc_core.transitions.diagnostics import WeightSummary, summarise_weights
+from pcvpc_core.transitions.findings import findings_of, verdict
+from pcvpc_core.transitions.follow_up.model import FollowUp
+from pcvpc_core.transitions.resampling import Resamples, bootstrap
+from pcvpc_core.transitions.settings import ResidualSettings
+from pcvpc_core.work import Progress, silent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResidualResult:
+    analysis: Analysis
+    resamples: Resamples | None = None
+
+    def __repr__(self) -> str:
+        return f"{self.residuals.iloc[:, :9].to_string(index=False)}\n{self.caption}"
+
+    @property
+    def settings(self) -> ResidualSettings:
+        return self.analysis.settings
+
+    @property
+    def is_preview(self) -> bool:
+        """The settings ask for a bootstrap, which has not been run yet."""
+        return self.resamples is None and self.settings.resamples > 0
+
+    @property
+    def _usable_resamples(self) -> Resamples | None:
+        return self.resamples if self.resamples and self.resamples.usable else None
+
+    @cached_property
+    def caption(self) -> str:
+        return statements.caption(self)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings_of(self)
+
+    @cached_property
+    def trust(self) -> Finding:
+        """One sentence on whether the weights can be trusted, and why."""
+        return verdict(self)
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        table = residuals.residual_table(self.analysis, self._usable_resamples)
+        if self.resamples:
+            table = table.assign(resamples=self.resamples.count, resamples_failed=self.resamples.failed)
+        if self.cox_alternative:
+            table["residual_cox"] = self.cox_alternative.residual
+        return table
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        return residuals.weight_table(self.analysis)
+
+    @cached_property
+    def weight_summary(self) -> WeightSummary:
+        """Of the weights as used, after any cap."""
+        return summarise_weights(self.analysis.weighting.weights, self.analysis.weighting.model.at_horizon)
+
+    @cached_property
+    def cox_alternative(self) -> Analysis | None:
+        return exploration.cox_alternative(self.analysis)
+
+    @cached_property
+    def cox_report(self) -> pd.DataFrame | None:
+        """Hazard ratios and the proportional-hazards check, from lifelines."""
+        model = self.analysis.weighting.model
+        return exploration.cox_report(model) if isinstance(model, CoxCensoring) else None
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame | None:
+        second = self.analysis.second
+        return (
+            None
+            if second is None
+            else residuals.comparison_table(self.analysis, second, self._usable_resamples)
+        )
+
+    @cached_property
+    def cap_sweep(self) -> pd.DataFrame:
+        return residuals.cap_sweep_table(self.analysis, self._usable_resamples)
+
+    @cached_property
+    def horizon_sweep(self) -> pd.DataFrame:
+        return exploration.horizon_table(self.analysis, exploration.swept_horizons(self.analysis))
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        return exploration.influence_table(self.analysis)
+
+    @cached_property
+    def balance(self) -> pd.DataFrame:
+        return exploration.balance_table(self.analysis)
+
+    @cached_property
+    def censoring_curves(self) -> pd.DataFrame:
+        return exploration.censoring_curves(self.analysis)
+
+    def without(self, person: str) -> pd.DataFrame:
+        """The exact residuals without one person."""
+        return exploration.without_person(self.analysis, person)
+
+    @cached_property
+    def _pseudo(self) -> dict[str, Floats]:
+        if not self.analysis.cohort.has_paths:
+            return {}
+        return dict(
+            zip(self.analysis.destinations, residuals.pseudo_observations(self.analysis), strict=True)
+        )
+
+    @cached_property
+    def pseudo_observations(self) -> pd.DataFrame | None:
+        columns = {f"pseudo_{state}": values for state, values in self._pseudo.items()}
+        return pd.DataFrame({"id": self.analysis.cohort.ids} | columns) if columns else None
+
+    @cached_property
+    def _calibrations(self) -> list[tuple[dict[str, object], Calibration]]:
+        analysis = self.analysis
+        return [
+            ({"model": number, "destination": state}, Calibration(outcome, predicted, analysis.weighting))
+            for number, model in enumerate((analysis.predicted, analysis.second), start=1)
+            if model is not None
+            for state, outcome, predicted in zip(analysis.destinations, analysis.outcome, model, strict=True)
+        ]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return pd.DataFrame([keys | calibration.scores() for keys, calibration in self._calibrations])
+
+    @cached_property
+    def calibration_curves(self) -> pd.DataFrame:
+        return _stacked([(keys, calibration.curve()) for keys, calibration in self._calibrations])
+
+    @cached_property
+    def calibration_groups(self) -> pd.DataFrame:
+        return _stacked(
+            [
+                (keys, one.groups(self._pseudo.get(str(keys["destination"]))))
+                for keys, one in self._calibrations
+            ]
+        )
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """File stem -> table. `weights`, `influence` and `pseudo_observations` hold values per person."""
+        model = self.analysis.weighting.model
+        tables = {
+            "residuals": self.residuals,
+            "weights": self.weights,
+            "weight_summary": pd.DataFrame([asdict(self.weight_summary)]),
+            "censoring_model": model.coefficients() if isinstance(model, CoxCensoring) else None,
+            "comparison": self.comparison,
+            "cap_sweep": self.cap_sweep,
+            "horizon_sweep": self.horizon_sweep,
+            "influence": self.influence,
+            "balance": self.balance,
+            "scores": self.scores,
+            "calibration_curves": self.calibration_curves,
+            "calibration_groups": self.calibration_groups,
+            "pseudo_observations": self.pseudo_observations,
+        }
+        return {name: table for name, table in tables.items() if table is not None}
+
+
+def _stacked(parts: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:
+    return pd.concat([table.assign(**keys)[[*keys, *table]] for keys, table in parts], ignore_index=True)
+
+
+def preview_residuals(follow_up: FollowUp, settings: ResidualSettings) -> ResidualResult:
+    """The estimates with analytic intervals, at once."""
+    return ResidualResult(prepare(follow_up, settings))
+
+
+def with_bootstrap(preview: ResidualResult, progress: Progress = silent) -> ResidualResult:
+    if not preview.is_preview:
+        return preview
+    result = ResidualResult(preview.analysis, bootstrap(preview.analysis, progress))
+    # Keep the tables that the preview has already computed, if they hold no bootstrap interval.
+    kept = {"cox_alternative", "cox_report", "horizon_sweep", "influence", "balance", "_pseudo", "scores"}
+    vars(result).update({name: value for name, value in vars(preview).copy().items() if name in kept})
+    return result
+
+
+def run_residuals(
+    follow_up: FollowUp, settings: ResidualSettings, progress: Progress = silent
+) -> ResidualResult:
+    """Observed minus predicted state occupancy at the horizon, weighted for censoring.
+
+    Per destination the residual is sum(w Y) / n - mean(p), with w = 1 / G(min(follow-up, horizon)-) for people
+    whose state at the horizon is known, and 0 for the rest.
+    """
+    return with_bootstrap(preview_residuals(follow_up, settings), progress)

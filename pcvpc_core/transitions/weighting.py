@@ -1,0 +1,174 @@
+"""Censoring weights for a cohort: w = 1 / G for people whose outcome is known, and 0 for the rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.transitions.censoring import (
+    CensoringModel,
+    CoxCensoring,
+    FixedProbabilities,
+    KaplanMeierCensoring,
+)
+from pcvpc_core.transitions.cohort import Cohort
+from pcvpc_core.transitions.covariates import chosen, strata_of, terms_of
+from pcvpc_core.transitions.follow_up.cells import named, numbers, refuse
+from pcvpc_core.transitions.settings import ResidualSettings
+from pcvpc_core.wording import label, listed
+
+SMALLEST_PROBABILITY = 1e-12
+
+
+@dataclass(frozen=True)
+class Cap:
+    """No cap, a value, or a quantile of the observed people's weights."""
+
+    value: float | None = None
+    quantile: float | None = None
+
+    def __bool__(self) -> bool:
+        return self != Cap()
+
+    def limits(self, weights: Floats, counts: Floats) -> Floats:
+        """The cap in each row of (resamples, people)."""
+        if self.quantile is None:
+            return np.full(len(weights), self.value or np.inf)
+        drawn = (
+            np.repeat(row, (times * (row > 0)).astype(int))
+            for row, times in zip(weights, counts, strict=True)
+        )
+        return np.array([np.quantile(row, self.quantile) if len(row) else np.nan for row in drawn])
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    time: Floats
+    """When the censoring model last sees each person: at most the horizon."""
+    observed: Flags
+    model: CensoringModel
+    cap: Cap
+
+    @cached_property
+    def uncapped(self) -> Floats:
+        return self._inverse(self.model.at_exit)
+
+    @cached_property
+    def limit(self) -> float:
+        return float(self.cap.limits(self.uncapped[None], np.ones((1, len(self.time))))[0])
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.minimum(self.uncapped, self.limit)
+
+    @cached_property
+    def capped(self) -> Flags:
+        return self.uncapped - self.weights > 1e-9
+
+    def refit(self, counts: Floats) -> Floats:
+        """Uncapped weights in each resample; they hold NaN where it fails."""
+        return self._inverse(np.where(counts > 0, self.model.refit(counts), 1))
+
+    def mean(self, values: Floats) -> Floats:
+        """sum(w * values) / n, over the last axis."""
+        return values @ self.weights / len(self.time)
+
+    def influence(self, values: Floats) -> Floats:
+        """Each person's first-order effect on `mean(values)`, times n, allowing for the fit of G."""
+        weighted = values * self.weights
+        fitting = self.model.fitting_influence(np.where(self.capped, 0, weighted))
+        return weighted - weighted.mean(axis=-1, keepdims=True) + fitting
+
+    def _inverse(self, probability: Floats) -> Floats:
+        return self.observed / np.where(
+            self.observed & (probability < SMALLEST_PROBABILITY),
+            np.nan,
+            probability.clip(SMALLEST_PROBABILITY),
+        )
+
+
+def standard_error(influence: Floats) -> Floats:
+    return np.linalg.norm(influence, axis=-1) / influence.shape[-1]
+
+
+def fit_weighting(
+    cohort: Cohort, covariates: pd.DataFrame, settings: ResidualSettings, horizon: float
+) -> Weighting:
+    end, observed = cohort.end, cohort.known_at(horizon)
+    if settings.censoring_time_column:
+        end = _censoring_times(cohort, settings.censoring_time_column, horizon)
+        observed = end >= horizon
+    time, used = np.minimum(end, horizon), chosen(covariates, settings.covariates)
+    if time[~observed].max(initial=-np.inf) >= time[observed].max(initial=0) and time.max() < horizon:
+        raise InputError(
+            f"The horizon {label(horizon)} is beyond the data: follow-up ends at {label(time.max())}"
+            f"{' after the landmark' if cohort.target.landmark else ''}, so the chance of being followed to the horizon "
+            "is estimated as 0. Use an earlier horizon, with predictions made for it."
+        )
+    model: CensoringModel
+    if settings.probability_column:
+        model = FixedProbabilities(_supplied(cohort, settings.probability_column, observed))
+    elif observed.all():
+        model = FixedProbabilities(np.ones(cohort.size))
+    elif settings.censoring == "cox":
+        model = CoxCensoring(time, ~observed, terms_of(used))
+    else:
+        model = KaplanMeierCensoring(time, ~observed, strata := strata_of(used))
+        refuse(
+            model.at_horizon == 0,
+            cohort.ids,
+            f"In the stratum {listed(np.unique(strata[model.at_horizon == 0]), 3)}, follow-up ends before the horizon "
+            f"{label(horizon)}, so nobody can stand in for {{people}}. Use fewer strata, a Cox model or an earlier horizon.",
+        )
+    weighting = Weighting(time, observed, model, Cap(settings.cap, settings.cap_quantile))
+    refuse(
+        np.isnan(weighting.uncapped),
+        cohort.ids,
+        "The censoring model gives {people} a chance of 0 of being followed, though they were. Check their covariates.",
+    )
+    return weighting
+
+
+def _column(cohort: Cohort, name: str) -> Floats:
+    columns = cohort.follow_up.columns
+    if (column := named(name, columns.columns)) is None:
+        raise InputError(
+            f'There is no column "{name}" with one value per person. There are {listed(columns, 20) or "none"}.'
+        )
+    return numbers(columns[column].iloc[cohort.members], cohort.ids, "Censoring")
+
+
+def _supplied(cohort: Cohort, name: str, observed: Flags) -> Floats:
+    probability = _column(cohort, name)
+    refuse(
+        (observed & ~(probability > 0)) | (probability < 0) | (probability > 1),
+        cohort.ids,
+        f'Column "{name}" is missing or outside (0, 1] for {{people}}. Give the chance of being followed until just '
+        "before min(follow-up, horizon), not the weight.",
+    )
+    return np.where(observed, probability, np.nan_to_num(probability, nan=1.0))
+
+
+def _censoring_times(cohort: Cohort, name: str, horizon: float) -> Floats:
+    time = np.round(_column(cohort, name) - cohort.target.landmark, 9)
+    refuse(
+        np.isnan(time),
+        cohort.ids,
+        f'Column "{name}" is empty for {{people}}. This form needs everyone\'s censoring time.',
+    )
+    planned, actual = np.minimum(time, horizon), np.minimum(cohort.end, horizon)
+    refuse(
+        np.where(cohort.absorbed, planned < actual, planned != actual),
+        cohort.ids,
+        f'Column "{name}" contradicts the end of follow-up of {{people}}. It must hold the censoring time, on the '
+        "clock of the history.",
+    )
+    early = cohort.absorbed & (cohort.end < horizon)
+    if early.sum() > 5 and (time == cohort.end)[early].all():
+        raise InputError(
+            f'Column "{name}" is the end of follow-up, not a censoring time that is known for the absorbed too.'
+        )
+    return time
