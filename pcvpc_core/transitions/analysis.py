@@ -59,7 +59,7 @@ def centred(values: Floats) -> Floats:
 def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Analysis:
     cohort = select_cohort(follow_up, resolve_target(follow_up, settings))
     first, *others = (predictions_for(cohort, model) for model in follow_up.predictions)
-    reachable = [state for state in follow_up.states if state in first and first[state].any()]
+    reachable = [state for state in first if first[state].any()]
     if not reachable:
         raise InputError(
             f"Every prediction in {follow_up.predictions[0].name} is 0 {cohort.target}. Check the start state."

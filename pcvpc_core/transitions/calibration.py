@@ -45,7 +45,7 @@ class Calibration:
             self._last_coefficient(ones[None], self._logits),
             self._last_coefficient(np.stack([ones, self._logits])),
         )
-        row = {}
+        row: dict[str, float] = {}
         for name, score in zip(SCORES, values, strict=True):
             row |= dict(zip((name, f"lower_{name}", f"upper_{name}"), score, strict=True))
         return row | {"n_without_logit": int((self.weighting.observed & ~self._fitted).sum())}

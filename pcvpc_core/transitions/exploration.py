@@ -118,7 +118,7 @@ def censoring_curves(analysis: Analysis, points: int = 201) -> pd.DataFrame:
     )
     parts = []
     for name, rows in pd.Series(groups).groupby(groups).indices.items():
-        curve = kaplan_meier(order[rows], ~weighting.observed[rows], at)
+        curve = kaplan_meier(order[rows], ~weighting.observed[rows], at.astype(float))
         parts.append(
             pd.DataFrame({"group": name, "time": grid, "followed": curve.survival, "at_risk": curve.at_risk})
         )

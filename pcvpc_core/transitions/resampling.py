@@ -48,7 +48,7 @@ def bootstrap(analysis: Analysis, progress: Progress = silent) -> Resamples:
     """Resamples people, and redoes the censoring model, any cap and the mean prediction each time."""
     size, seed = analysis.cohort.size, analysis.settings.seed
 
-    def drawn(number: int) -> Floats:
+    def drawn(number: int) -> Ints:
         return np.bincount(np.random.default_rng([seed, number]).integers(size, size=size), minlength=size)
 
     return _redo(analysis, drawn, np.arange(analysis.settings.resamples), progress)

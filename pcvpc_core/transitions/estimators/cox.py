@@ -3,6 +3,7 @@
 A resample is a row of `counts`: how often it holds each person. It gives the same fit as repeating rows.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,7 @@ class PartialLikelihood:
         self._gone = (np.arange(self._cell.size) - (np.cumsum(tied) - tied)[self._cell]) / tied[self._cell]
 
     def _per_time(self, values: Floats) -> Floats:
-        return np.bincount(self._cell, values, np.prod(self._shape)).reshape(self._shape)
+        return np.bincount(self._cell, values, math.prod(self._shape)).astype(float, copy=False).reshape(self._shape)
 
     def _inverse_totals(self, weighted_risk: Floats) -> Floats:
         at_risk, staying = self.sets.totals(weighted_risk)

@@ -29,7 +29,7 @@ def fit_logistic(
 
     def loss(coefficients: Floats) -> float:
         linear = coefficients @ design + offset
-        return weights @ (np.logaddexp(0, linear) - outcome * linear)
+        return float(weights @ (np.logaddexp(0, linear) - outcome * linear))
 
     coefficients = np.zeros(len(design))
     current = loss(coefficients)

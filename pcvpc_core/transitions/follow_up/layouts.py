@@ -7,6 +7,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
+from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import (
     canonical,
     in_order,

@@ -50,8 +50,8 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
     predicted = [state for state in predictions[0].columns if state != THE_EVENT]
     source = History(main, reading, settings, row_ids[0], predicted, predictions[0].sum_to_one)
     ids = pd.Index(in_order(row_ids[0].unique()), dtype=object)
-    states, spells = _coded(TO_SPELLS[reading.layout](source), ids, main.name)
-    states, predictions = _matched(predictions, states, spells)
+    seen, spells = _coded(TO_SPELLS[reading.layout](source), ids, main.name)
+    states, predictions = _matched(predictions, seen, spells)
     columns, covariates, uses = _joined(ordered, row_ids, taken, found, ids, source)
     notes = [Finding("note", note, "data") for note in source.notes] + _unmatched(uses, row_ids)
     inputs = tuple(table.file for table in given)
@@ -183,7 +183,8 @@ def _joined(
     history: History,
 ) -> tuple[pd.DataFrame, tuple[str, ...], tuple[TableUse, ...]]:
     columns: dict[str, pd.Series] = {}
-    covariates, uses = [], []
+    covariates: list[str] = []
+    uses = []
     for table, own_ids, used, models in zip(tables, row_ids, taken, found, strict=True):
         person, before = ids.get_indexer(own_ids), len(covariates)
         used = used.union(*({*model.columns.values(), *model.target_columns.values()} for model in models))
