@@ -7,11 +7,12 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import pandas as pd
 import pyarrow as pa
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables.blocks import Block, SplitRows
-from pcvpc_core.tables.files import arrow_file
+from pcvpc_core.tables.files import arrow_file, arrow_table
 from pcvpc_core.tables.sheet import MOST_CELLS, Sheet
 from pcvpc_core.tables.unpack import Member
 
@@ -28,6 +29,14 @@ def binary_sheet(member: Member) -> Sheet | None:
     if start.startswith((b"HEADER RECORD*******LIB", SAS_MAGIC)):
         return _sheet(member, partial(_arrow_batches, _sas_as_arrow(member, start.startswith(SAS_MAGIC))))
     return None
+
+
+def sheet_of(frame: pd.DataFrame, origin: Sheet) -> Sheet:
+    """A rearrangement of another sheet's rows."""
+    rows = SplitRows([_plain(column) for column in arrow_table(frame).to_batches()[0].columns])
+    labels = [str(name) for name in frame]
+    units = [origin.units.get(name, "") for name in labels]
+    return Sheet(origin.name, origin.file, labels, lambda: iter([Block(rows)]), units=units)
 
 
 def _sheet(member: Member, batches: Callable[[], Iterator[pa.RecordBatch]]) -> Sheet:
@@ -49,7 +58,13 @@ def _plain(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_nested(kind) or pa.types.is_binary(kind):
         return pa.nulls(len(column), pa.string())
-    kept = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_date, pa.types.is_timestamp)
+    kept = (
+        pa.types.is_integer,
+        pa.types.is_floating,
+        pa.types.is_boolean,
+        pa.types.is_date,
+        pa.types.is_timestamp,
+    )
     return column if any(test(kind) for test in kept) else column.cast(pa.string())
 
 
@@ -77,7 +92,9 @@ def _sas_as_arrow(member: Member, is_dataset: bool) -> bytes:
         try:
             return arrow_file(read(stream)[0])
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-            raise InputError(f"{member.name} cannot be read as a SAS file: {error}. Export it again.") from error
+            raise InputError(
+                f"{member.name} cannot be read as a SAS file: {error}. Export it again."
+            ) from error
 
 
 def worksheets(member: Member) -> list[Member]:
@@ -93,10 +110,14 @@ def worksheets(member: Member) -> list[Member]:
             book = CalamineWorkbook.from_filelike(stream)
             sheets = {name: _as_csv(book.get_sheet_by_name(name).to_python()) for name in book.sheet_names}
         except CalamineError as error:
-            raise InputError(f"{member.name} cannot be read as a workbook. Save it as xlsx or CSV.") from error
+            raise InputError(
+                f"{member.name} cannot be read as a workbook. Save it as xlsx or CSV."
+            ) from error
     filled = {name: text for name, text in sheets.items() if text} or {"": b""}
     return [
-        Member(member.name + f"/{name}" * (len(filled) > 1), member.file, partial(io.BytesIO, text), len(text))
+        Member(
+            member.name + f"/{name}" * (len(filled) > 1), member.file, partial(io.BytesIO, text), len(text)
+        )
         for name, text in filled.items()
     ]
 
@@ -109,7 +130,9 @@ def _check_extent(name: str, stream: io.BufferedIOBase) -> None:
         for part in (book.read(entry) for entry in book.namelist() if "worksheets/" in entry):
             rows = max(map(int, re.findall(rb'row r="(\d+)', part)), default=0)
             wide = set(re.findall(rb' r="([A-Z]{2,3})\d', part))
-            columns = max((int(letters, 36) - 9 * int("1" * len(letters), 36) for letters in wide), default=26)
+            columns = max(
+                (int(letters, 36) - 9 * int("1" * len(letters), 36) for letters in wide), default=26
+            )
             if rows * columns > MOST_CELLS / 4:
                 raise InputError(f"{name} has cells far outside its table. Delete them, or save it as CSV.")
 

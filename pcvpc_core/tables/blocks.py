@@ -83,7 +83,9 @@ def joined(parts: Sequence[Rows]) -> Rows:
     grids = [part.grid for part in parts if isinstance(part, AlignedRows)]
     if isinstance(first, AlignedRows) and len(grids) == len(parts):
         return AlignedRows(np.concatenate(grids), first.fields)
-    return SplitRows([pa.concat_arrays([part.cells(column) for part in parts]) for column in range(first.width)])
+    return SplitRows(
+        [pa.concat_arrays([part.cells(column) for part in parts]) for column in range(first.width)]
+    )
 
 
 @dataclass(frozen=True)
@@ -97,3 +99,5 @@ class Block:
     """A line with the wrong number of fields. The block ends before it."""
     cut: bool = False
     """The broken line is where the file ends."""
+    done: float = 1
+    """Roughly what share of the file has been read."""

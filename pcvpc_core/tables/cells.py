@@ -72,7 +72,10 @@ def _matches(cells: pa.Array, pattern: str) -> Flags:
 
 def decimal_mark(cells: list[str], usual: str) -> str:
     """The mark that a sample of cells shows beyond doubt, or else the `usual` one if they use it."""
-    seen = {mark: [cell for cell in cells if re.fullmatch(rf"-?\d*[{mark}]\d+(?i:e[+-]?\d+)?", cell)] for mark in ".,"}
+    seen = {
+        mark: [cell for cell in cells if re.fullmatch(rf"-?\d*[{mark}]\d+(?i:e[+-]?\d+)?", cell)]
+        for mark in ".,"
+    }
     certain = [mark for mark in seen if not all(re.match(GROUPED % mark, cell) for cell in seen[mark])]
     return certain[0] if certain else usual if seen[usual] else "."
 
@@ -80,7 +83,11 @@ def decimal_mark(cells: list[str], usual: str) -> str:
 def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
     """A column as numbers if every cell is one, else as dates, else as text."""
     if pa.types.is_temporal(cells.type):
-        return pd.to_datetime(cells.to_pandas(date_as_object=False), utc=True).dt.tz_localize(None).dt.as_unit("us")
+        return (
+            pd.to_datetime(cells.to_pandas(date_as_object=False), utc=True)
+            .dt.tz_localize(None)
+            .dt.as_unit("us")
+        )
     values, words = parse_numbers(cells, decimal)
     if not words.any():
         if not (np.isfinite(values).all() and (values == np.rint(values)).all()):
@@ -101,10 +108,10 @@ def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
 
 def numbers_of(column: pd.Series) -> tuple[Floats, Flags]:
     """`parse_numbers` for a column of a frame."""
+    return parse_numbers(cells_of(column))
+
+
+def cells_of(column: pd.Series) -> pa.Array:
     if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), bool)
-    return parse_numbers(text_cells(column))
-
-
-def text_cells(column: pd.Series) -> pa.Array:
+        return pa.array(column.to_numpy(float, na_value=np.nan))
     return pa.array(column.astype("string").to_numpy(object, na_value=None), pa.string())

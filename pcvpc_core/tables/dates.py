@@ -4,13 +4,25 @@ import re
 
 import pandas as pd
 
-LOOKS_LIKE_DATE = re.compile(r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d-\d\dT|\d{1,2}\W?[a-z]{3,9}\W?\d{2,4}\b|[a-z]{3,9} \d{1,2},? \d{4}")
+LOOKS_LIKE_DATE = re.compile(
+    r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d-\d\dT|\d{1,2}\W?[a-z]{3,9}\W?\d{2,4}\b|[a-z]{3,9} \d{1,2},? \d{4}"
+)
 DAYS = (
     "%Y/%m/%d",
     "%Y.%m.%d",
     *(f"%d.%m.{year}" for year in ("%Y", "%y")),
-    *(mark.join([*order, year]) for mark in "/-" for order in (("%d", "%m"), ("%m", "%d")) for year in ("%Y", "%y")),
-    *(mark.join(["%d", month, year]) for mark in ("", "-", " ") for month in ("%b", "%B") for year in ("%Y", "%y")),
+    *(
+        mark.join([*order, year])
+        for mark in "/-"
+        for order in (("%d", "%m"), ("%m", "%d"))
+        for year in ("%Y", "%y")
+    ),
+    *(
+        mark.join(["%d", month, year])
+        for mark in ("", "-", " ")
+        for month in ("%b", "%B")
+        for year in ("%Y", "%y")
+    ),
     *(f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")),
 )
 CLOCKS = ("", " %H:%M", " %H:%M:%S", ":%H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -21,7 +33,9 @@ def as_dates(text: pd.Series) -> list[pd.Series]:
     filled = text.dropna()
     if filled.empty or not LOOKS_LIKE_DATE.match(first := filled.iloc[0]):
         return []
-    spellings = ["ISO8601"] if re.match(r"\d{4}-", first) else [day + clock for day in DAYS for clock in CLOCKS]
+    spellings = (
+        ["ISO8601"] if re.match(r"\d{4}-", first) else [day + clock for day in DAYS for clock in CLOCKS]
+    )
     readings: list[pd.Series] = []
     for spelling in spellings:
         if pd.isna(pd.to_datetime(first, format=spelling, errors="coerce")):

@@ -79,11 +79,15 @@ def arrow_file(frame: pd.DataFrame) -> bytes:
     """A data frame as the bytes of an Arrow (Feather) file. Named index levels become columns."""
     levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    table = pa.table([_arrow_column(column) for _, column in frame.items()], names=list(map(str, frame)))
+    table = arrow_table(frame)
     sink = io.BytesIO()
     with pa.ipc.new_file(sink, table.schema) as writer:
         writer.write_table(table)
     return sink.getvalue()
+
+
+def arrow_table(frame: pd.DataFrame) -> pa.Table:
+    return pa.table([_arrow_column(column) for _, column in frame.items()], names=list(map(str, frame)))
 
 
 def _arrow_column(column: pd.Series) -> pa.Array:

@@ -57,7 +57,9 @@ def _holds_several(name: str) -> bool:
 
 
 def _layout(lines: list[str], separator: str) -> Layout | None:
-    rows = {at: split(line, separator) for at, line in enumerate(lines) if not line.lstrip().startswith(TITLE)}
+    rows = {
+        at: split(line, separator) for at, line in enumerate(lines) if not line.lstrip().startswith(TITLE)
+    }
     rows = {at: cells for at, cells in rows.items() if any(cells)}
     numeric = [cells for cells in rows.values() if _numbers(cells) and not cells[0].startswith("#")]
     widths = Counter(map(len, reversed(numeric or list(rows.values()))))
@@ -65,9 +67,21 @@ def _layout(lines: list[str], separator: str) -> Layout | None:
     if width < 2:
         return None
     header = _header_line(rows, width)
-    below = [at for at in rows if (header is None and _is_data(rows[at], width)) or (header is not None and at > header)]
+    below = [
+        at
+        for at in rows
+        if (header is None and _is_data(rows[at], width)) or (header is not None and at > header)
+    ]
     units = _units(rows[below[0]], width) if header is not None and below and numeric else ()
-    data = [at for at in below[bool(units) :] if len(rows[at]) == width and at != header and lines[at] != lines[header or 0] or header is None and len(rows[at]) == width]
+    data = [
+        at
+        for at in below[bool(units) :]
+        if (len(rows[at]) == width
+        and at != header
+        and lines[at] != lines[header or 0])
+        or (header is None
+        and len(rows[at]) == width)
+    ]
     if header is None and not data:
         return None
     sample = [rows[at] for at in data]
@@ -95,7 +109,9 @@ def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
     """Of the lines above the numbers, the one with the most familiar names, then the fullest."""
     scores = {}
     for at, cells in rows.items():
-        if _is_data(cells, width) and (scores or _numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)):
+        if _is_data(cells, width) and (
+            scores or _numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)
+        ):
             break
         cells = _uncommented(cells)
         filled = sum(map(bool, cells))
@@ -120,7 +136,9 @@ def _names(header: list[str], sample: list[list[str]], width: int) -> tuple[str,
 
 def _units(cells: list[str], width: int) -> tuple[str, ...]:
     """The cells of a line of units under the header, if that is what it is."""
-    unit = re.compile(r"(?i)[\[(].*[\])]|[a-zµμ]+/[a-zµμ]+|h|hrs?|hours?|min|d|days?|weeks?|years?|[mkµμun]g|%")
+    unit = re.compile(
+        r"(?i)[\[(].*[\])]|[a-zµμ]+/[a-zµμ]+|h|hrs?|hours?|min|d|days?|weeks?|years?|[mkµμun]g|%"
+    )
     is_units = len(cells) == width and not _numbers(cells) and any(map(unit.fullmatch, cells))
     return tuple(cell.strip("[]()") for cell in cells) if is_units else ()
 

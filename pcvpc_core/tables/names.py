@@ -20,6 +20,30 @@ ROLE_NAMES: dict[str, tuple[str, ...]] = {
 }  # fmt: skip
 """Role -> column names, the most telling first."""
 
+ROLE_WORDS = {
+    "id": "subject",
+    "time": "time",
+    "dv": "observation",
+    "pred": "population prediction",
+    "replicate": "replicate",
+    "mdv": "missing-value flag",
+    "evid": "event type",
+    "amt": "dose amount",
+    "blq": "below-limit flag",
+    "alq": "above-limit flag",
+    "lloq": "lower limit",
+    "uloq": "upper limit",
+    "endpoint": "endpoint",
+    "nominal": "nominal time",
+    "tad": "time after dose",
+    "row": "row key",
+}
+
+BELOW_LIMIT = r"(?i)[<≤]|(blq|bql|bloq|blloq|blod|lloq|loq|below)\b"
+ABOVE_LIMIT = r"(?i)[>≥]|(alq|aql|aloq|uloq|above)\b"
+YES = ("y", "yes", "true", "t", "blq", "bql", "bloq", "alq", "aloq")
+NO = ("n", "no", "false", "f")
+
 ROW_NUMBERS = {"nlmixrRowNums": 1, "index": 0}
 """Columns of a simulation that count the rows of the observed data, and from what."""
 
@@ -57,8 +81,9 @@ PRODUCERS: dict[str, tuple[tuple[str, ...], ...]] = {
 }
 """Producer -> sets of columns, any one of which gives it away."""
 
+PSN_SIMULATION = r"_simulation\.(\d+)\.npctab\.dta"
 RUN_FILES: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = (
-    ((r"_original\.npctab\.dta", r"_simulation\.\d+\.npctab\.dta"), ()),
+    ((r"_original\.npctab\.dta", PSN_SIMULATION), ()),
     ((r"vpctab\w*$", r"DV_matrix\.csv"), ()),
     ((r"_observations\.txt", r"_simulations\.txt"), (r"predictions\w*\.txt",)),
     ((r"(?i)predcheck0\.csv", r"(?i)predout\.csv"), ()),
@@ -71,7 +96,13 @@ REPORTS = {
     r'\s*"?(VPC|NPC) run info': ("PsN's report of a finished check (vpc_results.csv)", _PSN_TABLES),
     r"-bin_array=": ("PsN's list of bin edges", _PSN_TABLES),
     r"bins_(middles|values)\b": ("a summary from Monolix's own chart", _MONOLIX_TABLES),
-    r"(?s).{0,2000}?^\$PROB|.{0,2000}?\n\$PROB": ("a NONMEM control stream or listing", "the file that $TABLE names"),
-    r"TABLE NO.*\n\s*(ITERATION|SUBJECT_NO|NAME) ": ("NONMEM's parameter output", "the file that $TABLE names"),
+    r"(?s).{0,2000}?^\$PROB|.{0,2000}?\n\$PROB": (
+        "a NONMEM control stream or listing",
+        "the file that $TABLE names",
+    ),
+    r"TABLE NO.*\n\s*(ITERATION|SUBJECT_NO|NAME) ": (
+        "NONMEM's parameter output",
+        "the file that $TABLE names",
+    ),
 }
 """How a file opens -> what it is, and what to use in its place."""

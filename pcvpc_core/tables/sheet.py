@@ -50,7 +50,9 @@ def not_numeric(name: str, cells: pd.Series) -> InputError:
     else:
         remedy = "Correct these cells, leave their rows out, or choose another column."
     rows = f"row{'s' * (len(cells) > 1)} {listed(cells.index)}"
-    return InputError(f'{name}: column {cells.name} holds "{example[:40]}", which is not a number ({rows}). {remedy}')
+    return InputError(
+        f'{name}: column {cells.name} holds "{example[:40]}", which is not a number ({rows}). {remedy}'
+    )
 
 
 class Sheet:
@@ -88,7 +90,9 @@ class Sheet:
         for block in self._blocks():
             count += len(block.rows)
             if block.broken is not None and not (block.cut and may_be_cut):
-                problem = "ends in the middle of" if block.cut else f"does not have {block.rows.width} fields in"
+                problem = (
+                    "ends in the middle of" if block.cut else f"does not have {block.rows.width} fields in"
+                )
                 raise InputError(
                     f'{self.name} {problem} row {count + 1:,}: "{block.broken[:80]}". '
                     "Correct that line, or export the table again."
@@ -98,19 +102,19 @@ class Sheet:
             raise InputError(f"{self.name} has a header but no rows. Export the table again.")
 
     def read(self) -> Table:
-        return self.table(self.gather(self.blocks()))
+        return self.table(list(self.within_limit(self.blocks())))
 
-    def gather(self, blocks: Iterator[Block]) -> list[Block]:
-        kept, cells = [], 0
+    def within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """For blocks that will all be kept in memory."""
+        cells = 0
         for block in blocks:
-            kept.append(block)
             cells += len(block.rows) * block.rows.width
             if cells > MOST_CELLS:
                 raise InputError(
                     f"{self.name} has more than {MOST_CELLS:,} cells, the limit for a table that must be read "
                     "whole. Write fewer columns, and write simulations one replicate after another."
                 )
-        return kept
+            yield block
 
     def table(self, blocks: Sequence[Block]) -> Table:
         frame = self.frame(joined([block.rows for block in blocks]))

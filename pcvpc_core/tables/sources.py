@@ -19,7 +19,9 @@ def read_table(source: Source, name: str = "table") -> Table:
     """The one table in a file of any supported format. `name` is for a source without one."""
     sheets = open_sheets(source, name)
     if len(sheets) > 1:
-        raise InputError(f"There are several tables: {listed(sheet.name for sheet in sheets)}. Give one of them.")
+        raise InputError(
+            f"There are several tables: {listed(sheet.name for sheet in sheets)}. Give one of them."
+        )
     return sheets[0].read()
 
 
@@ -42,14 +44,20 @@ def open_sheets(source: Source, name: str = "table") -> list[Sheet]:
             except InputError as refusal:
                 refusals.append(refusal)
     if not sheets:
-        raise refusals[0] if len(refusals) == 1 else InputError(f"{name} holds no table. Check that it is the right one.")
+        raise (
+            refusals[0]
+            if len(refusals) == 1
+            else InputError(f"{name} holds no table. Check that it is the right one.")
+        )
     return [sheet for sheet in sheets if any(map(is_known_name, sheet.header))] or sheets
 
 
 def run_files(found: list[Member]) -> list[Member]:
     """Of a whole run of a known producer, only the tables that a VPC needs."""
     for required, optional in RUN_FILES:
-        matches = [[member for member in found if re.search(pattern, member.name)] for pattern in required + optional]
+        matches = [
+            [member for member in found if re.search(pattern, member.name)] for pattern in required + optional
+        ]
         if all(matches[: len(required)]):
             return [member for match in matches for member in match]
     return found
@@ -58,7 +66,9 @@ def run_files(found: list[Member]) -> list[Member]:
 def _in_folder(folder: Path) -> list[Member]:
     found: list[Member] = []
     for path in folder.rglob("*"):
-        if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts):
+        if path.is_file() and not any(
+            part.startswith((".", "~$")) for part in path.relative_to(folder).parts
+        ):
             found += members(open_input(path))
         if len(found) > MOST_MEMBERS:
             raise InputError(f"{folder} holds more than {MOST_MEMBERS:,} files. Name the tables themselves.")

@@ -15,7 +15,9 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def whole_lines(member: Member, size: int) -> Iterator[bytes]:
     start = member.start()
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (b"\r" in start[:-1] and b"\n" not in start):
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
+        b"\r" in start[:-1] and b"\n" not in start
+    ):
         # Lines cannot be told apart in these bytes. Only spreadsheets write them, so the file is small.
         yield _utf8(b"".join(member.chunks(size)), member).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return
@@ -28,7 +30,9 @@ def whole_lines(member: Member, size: int) -> Iterator[bytes]:
             unpacked += len(chunk)
             check_size(member.name, unpacked, member.packed_size)
             if len(rest) == LONGEST_LINE:
-                raise InputError(f"{member.name} has no lines, so it is not a table. Check that it is the right file.")
+                raise InputError(
+                    f"{member.name} has no lines, so it is not a table. Check that it is the right file."
+                )
             yield chunk if chunk.isascii() else _utf8(chunk, member)
 
 

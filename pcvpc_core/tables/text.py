@@ -52,7 +52,8 @@ def _blocks(member: Member, layout: Layout) -> Iterator[Block]:
     notes = sum(bool(line.strip()) for line in above) - titles - bool(layout.header) - bool(layout.units)
     skipped = first.skipped + Counter({"TABLE NO. line": titles, "line above the header": notes})
     first = replace(first, titles=[0] * bool(titles) + list(first.titles), skipped=skipped)
-    yield from chain([first], ahead(partial(_block, layout=layout), chunks))
+    for count, block in enumerate(chain([first], ahead(partial(_block, layout=layout), chunks)), 1):
+        yield replace(block, done=min(count * CHUNK_BYTES / (member.size or 1), 1))
 
 
 def _block(chunk: bytes, layout: Layout) -> Block:
@@ -71,7 +72,7 @@ def _block(chunk: bytes, layout: Layout) -> Block:
 
 def _between_titles(chunk: bytes, layout: Layout) -> tuple[list[list[np.ndarray]], Counter[str]]:
     """The data lines, in stretches that each follow a title, and counts of the other lines."""
-    marks = {TITLE: "TABLE NO. line", "#": "comment line", layout.header.strip(): "repeated header"}
+    marks = {TITLE: "TABLE NO. line", layout.header.strip(): "repeated header"}
     found = {span: kind for mark, kind in marks.items() if mark for span in _lines_with(chunk, mark.encode())}
     data, start = np.frombuffer(chunk, np.uint8), 0
     stretches: list[list[np.ndarray]] = [[]]
@@ -123,7 +124,11 @@ def _split(data: np.ndarray, layout: Layout) -> Rows | None:
         )
     except pa.ArrowInvalid:
         return None
-    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+    if pc.any(pc.starts_with(columns[0], "#")).as_py():
+        return None
     blank = np.ones(len(table), bool)
     for column in columns[1:]:
         blank &= pc.binary_length(column).to_numpy() == 0
@@ -155,7 +160,11 @@ def _line_by_line(stretches: list[str], layout: Layout, skipped: Counter[str]) -
         titles.append(len(rows))
         for line in re.findall(r'(?:"[^"]{0,1000}"|[^\n])*\n?', stretch)[:-1]:
             cells = split(line.removesuffix("\n"), layout.separator)
-            unfinished = not line.endswith("\n") and (len(cells) < width or len(line) < layout.fields[-1].stop - 1 if layout.fields else len(cells) < width)
+            unfinished = not line.endswith("\n") and (
+                len(cells) < width or len(line) < layout.fields[-1].stop - 1
+                if layout.fields
+                else len(cells) < width
+            )
             if not any(cells):
                 skipped["empty line"] += 1
             elif _is_note(cells, layout):
@@ -168,6 +177,9 @@ def _line_by_line(stretches: list[str], layout: Layout, skipped: Counter[str]) -
 
 
 def _is_note(cells: list[str], layout: Layout) -> bool:
-    """Words alone on a line, such as a footnote."""
-    alone = not any(cells[1:]) or len(cells) != len(layout.names)
-    return alone and " " in " ".join(cells).strip() and not any(map(LOOKS_NUMERIC.fullmatch, cells))
+    """A comment or a footnote. A whole row of numbers with # before it stays a row, to be counted."""
+    misfit = not any(cells[1:]) or len(cells) != len(layout.names)
+    numbers = sum(bool(LOOKS_NUMERIC.fullmatch(cell)) for cell in cells)
+    if cells[0].startswith("#"):
+        return misfit or 2 * numbers < len(cells) - 2 or not numbers
+    return misfit and not numbers and " " in " ".join(cells).strip()

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -42,6 +42,8 @@ class Member:
     opener: Callable[[], AbstractContextManager[Any]]
     packed_size: int
     layers: int = 0
+    size: int = 0
+    """Once unpacked, as far as it can be told beforehand."""
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedIOBase]:
@@ -68,7 +70,7 @@ class Member:
         if not self.layers:
             return self
         content = b"".join(self.chunks(2**22))
-        return Member(self.name, self.file, partial(io.BytesIO, content), self.packed_size, self.layers)
+        return replace(self, opener=partial(io.BytesIO, content))
 
 
 def check_size(name: str, unpacked: int, packed: int) -> None:
@@ -86,7 +88,7 @@ def check_size(name: str, unpacked: int, packed: int) -> None:
 
 def members(file: InputFile) -> Iterator[Member]:
     check_size(file.name, file.size, file.size)
-    return _unpacked(Member(file.name, file, file.open, file.size))
+    return _unpacked(Member(file.name, file, file.open, file.size, size=file.size))
 
 
 def _unpacked(member: Member) -> Iterator[Member]:
@@ -96,7 +98,7 @@ def _unpacked(member: Member) -> Iterator[Member]:
     decompress = next((opener for magic, opener in COMPRESSIONS.items() if start.startswith(magic)), None)
     if decompress:
         opener = partial(_decompressed, member, decompress)
-        yield from _unpacked(Member(member.name, member.file, opener, member.packed_size, member.layers + 1))
+        yield from _unpacked(replace(member, opener=opener, layers=member.layers + 1, size=6 * member.size))
     elif start.startswith(b"PK\x03\x04"):
         yield from _archived(member.seekable())
     else:
@@ -118,7 +120,9 @@ def _archived(archive: Member) -> Iterator[Member]:
             opener = partial(_entry, archive, entry)
             packed = min(entry.compress_size, archive.packed_size)
             name = f"{archive.name}/{path}"
-            yield from _unpacked(Member(name, archive.file, opener, packed, archive.layers + 1))
+            yield from _unpacked(
+                Member(name, archive.file, opener, packed, archive.layers + 1, entry.file_size)
+            )
 
 
 @contextmanager

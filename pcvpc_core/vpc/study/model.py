@@ -5,6 +5,9 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
+from pcvpc_core.tables import InputFile
+from pcvpc_core.vpc.study.choice import StudyTables
+from pcvpc_core.vpc.study.settings import StudySettings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +41,13 @@ class Study:
     """The observed file, as messages call it."""
     digest: str = ""
     """Changes whenever a byte of the inputs or a loading setting does."""
+    inputs: tuple[InputFile, ...] = ()
+    """With `settings`, all that `load_study` needs to load this study again."""
+    settings: StudySettings = field(default_factory=StudySettings)
+    tables: StudyTables | None = None
+    """What each file was taken to be."""
+    simulated_rows: int = 0
+    """Data rows in the simulated table, dose rows included."""
 
     @property
     def replicates(self) -> int:

@@ -1,0 +1,137 @@
+"""Which table is the observed one, which the simulated one, and what their columns mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding
+from pcvpc_core.tables import (
+    InputFile,
+    Sheet,
+    Source,
+    Table,
+    find_column,
+    open_sheets,
+    recognise_roles,
+)
+from pcvpc_core.tables.names import ROLE_WORDS
+from pcvpc_core.vpc.study.settings import StudySettings
+from pcvpc_core.vpc.study.shapes import from_wide, split_combined, with_parts_joined
+from pcvpc_core.wording import listed
+
+MOST_TABLES = 6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyTables:
+    """The tables of a study before any record is paired. A needed role may still be missing."""
+
+    observed: Table
+    observed_roles: Mapping[str, str]
+    simulated: Sheet
+    simulated_roles: Mapping[str, str]
+    further: tuple[tuple[Table, Mapping[str, str]], ...] = ()
+    """Tables that add columns to the observed records, each with its roles."""
+    inputs: tuple[InputFile, ...]
+    findings: tuple[Finding, ...] = ()
+
+
+def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTables:
+    names = ["observed", "simulated", *(f"table {number + 1}" for number in range(2, len(sources)))]
+    sheets = _distinct([sheet for pair in zip(sources, names, strict=False) for sheet in open_sheets(*pair)])
+    inputs = tuple(dict.fromkeys(sheet.file for sheet in sheets))
+    sheets = with_parts_joined(sheets)
+    if len(sheets) > MOST_TABLES:
+        raise InputError(
+            f"There are {len(sheets)} tables ({listed(sheet.name for sheet in sheets)}). "
+            "Give only the observed and the simulated one."
+        )
+    findings: tuple[Finding, ...] = ()
+    if len(sheets) == 1:
+        observed, simulated, findings = split_combined(sheets[0], roles_of(sheets[0].columns, settings.roles))
+        further = []
+    else:
+        simulated = _simulation(sheets)
+        others = [sheet for sheet in sheets if sheet is not simulated]
+        observed, *further = (sheet.read() for sheet in sorted(others, key=_only_predictions))
+        simulated = from_wide(simulated, observed, roles_of(list(observed.frame), settings.roles))
+    _check_named(settings.roles, {table.name: list(table.frame) for table in (observed, *further)}, simulated)
+    _check_named(settings.simulated_roles, {}, simulated)
+    observed_roles = roles_of(list(observed.frame), settings.roles)
+    simulated_roles = roles_of(simulated.columns, {**settings.roles, **settings.simulated_roles})
+    return StudyTables(
+        observed=observed,
+        observed_roles=observed_roles,
+        simulated=simulated,
+        simulated_roles=_aligned(simulated_roles, simulated.columns, observed_roles, settings),
+        further=tuple((table, roles_of(list(table.frame), settings.roles)) for table in further),
+        inputs=inputs,
+        findings=findings,
+    )
+
+
+def roles_of(columns: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """The recognised roles, overruled by the chosen ones that this table can follow."""
+    given = {role: column for role, name in chosen.items() if (column := find_column(columns, [name]))}
+    recognised = {
+        role: column
+        for role, column in recognise_roles(columns).items()
+        if chosen.get(role) != "" and (column not in given.values() or role in ("time", "tad", "nominal"))
+    }
+    return recognised | given
+
+
+def require(roles: Mapping[str, str], needed: Sequence[str], name: str, columns: Sequence[str]) -> None:
+    if missing := [role for role in needed if role not in roles]:
+        raise InputError(
+            f"{name} has no column recognised as {listed(f'{ROLE_WORDS[role]} ({role})' for role in missing)}. "
+            f"Its columns are {listed(columns, 20)}. Give the role to one of them, or add the column."
+        )
+
+
+def _aligned(
+    roles: dict[str, str], columns: Sequence[str], observed: Mapping[str, str], settings: StudySettings
+) -> dict[str, str]:
+    """A column that both tables have plays the same part in both, unless the user says otherwise."""
+    for role in observed.keys() - settings.simulated_roles.keys() - {"replicate"}:
+        same = find_column(columns, [observed[role]])
+        if same and (role != "dv" or "dv" not in roles):
+            roles[role] = same
+    return roles
+
+
+def _check_named(chosen: Mapping[str, str], tables: dict[str, list[str]], simulated: Sheet) -> None:
+    tables = tables | {simulated.name: simulated.columns}
+    columns = list(dict.fromkeys(column for names in tables.values() for column in names))
+    for role, name in chosen.items():
+        if name and not find_column(columns, [name]):
+            raise InputError(
+                f"There is no column {name} for the role {role} in {listed(tables)}. "
+                f"Choose among {listed(columns, 20)}."
+            )
+
+
+def _distinct(sheets: list[Sheet]) -> list[Sheet]:
+    """The same zip may be given for both tables."""
+    return list({(sheet.name, sheet.file.path or sheet.file.content): sheet for sheet in sheets}.values())
+
+
+def _only_predictions(sheet: Sheet) -> bool:
+    return find_column(sheet.columns, ["popPred"]) is not None
+
+
+def _simulation(sheets: list[Sheet]) -> Sheet:
+    """The table that numbers its replicates, or else the longest; the later one if nothing tells."""
+    candidates = [sheet for sheet in sheets if not sheet.header] or sheets
+    numbered = [sheet for sheet in candidates if "replicate" in recognise_roles(sheet.columns)]
+    if len(numbered) == 1 and numbered[0] is sheets[-1]:
+        return numbered[0]
+    readers = {sheet: sheet.blocks(may_be_cut=True) for sheet in candidates}
+    rows = dict.fromkeys(candidates, 0)
+    while len(rows) > 1:  # reads no further than the second longest table goes
+        shortest = min(rows, key=rows.__getitem__)
+        if block := next(readers[shortest], None):
+            rows[shortest] += len(block.rows)
+        else:
+            del rows[shortest]
+    return next(iter(rows))

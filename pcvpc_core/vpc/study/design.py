@@ -1,0 +1,71 @@
+"""Which columns belong to the design of the trial, and which the observations have shaped."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.tables.names import BOOKKEEPING, OUTCOMES, ROLE_NAMES
+from pcvpc_core.tables.roles import plain
+
+NOT_DESIGN_ROLES = ("dv", "blq", "alq", "mdv", "evid", "replicate", "row")
+_NOT_DESIGN_NAMES = {plain(name) for role in ("dv", "blq", "alq", "replicate") for name in ROLE_NAMES[role]}
+ENOUGH_TO_RANK = 30
+
+
+def is_outcome(column: str) -> bool:
+    name = plain(re.sub(r"\.\d+$", "", column))
+    return name in _NOT_DESIGN_NAMES or bool(re.fullmatch(OUTCOMES, name, re.VERBOSE))
+
+
+def design_columns(
+    records: pd.DataFrame, roles: Mapping[str, str], varying: Collection[str], observed: Floats
+) -> tuple[str, ...]:
+    """`varying` are the columns that change between replicates."""
+    certain = {
+        column for role, column in roles.items() if role in ("id", "time", "tad", "nominal", "endpoint")
+    }
+    barred = {plain(name) for name in (*varying, *(roles.get(role, "") for role in NOT_DESIGN_ROLES))} - {""}
+
+    def is_design(column: str) -> bool:
+        if (
+            plain(column) in barred
+            or is_outcome(column)
+            or re.fullmatch(BOOKKEEPING, plain(column), re.VERBOSE)
+        ):
+            return False
+        cells = records[column]
+        return cells.notna().any() and (column == roles.get("pred") or not _restates(cells, observed))
+
+    return tuple(column for column in records if column in certain or is_design(column))
+
+
+def _restates(cells: pd.Series, observed: Floats) -> bool:
+    """Whether a column orders the records just as the observations do, like their logarithm."""
+    if not pd.api.types.is_float_dtype(cells):
+        return False
+    usable = cells.notna().to_numpy() & (observed > 0)
+    ours, theirs = cells.to_numpy()[usable][:1000], observed[usable][:1000]
+    ranked = ours[np.lexsort((ours, theirs))]
+    return len(np.unique(ranked)) >= ENOUGH_TO_RANK and bool((np.diff(ranked) >= 0).all())
+
+
+def with_subject_values(frame: pd.DataFrame, roles: Mapping[str, str]) -> pd.DataFrame:
+    """Repeats a covariate that is given on one row of each subject, as npde and Monolix allow."""
+    gappy = [
+        name
+        for name in frame.columns[frame.isna().any()]
+        if name not in roles.values() and not is_outcome(name)
+    ]
+    if not gappy:
+        return frame
+    subjects = frame.groupby(roles["id"], dropna=False)[gappy]
+    once = (subjects.count() == 1).all() & (
+        frame.groupby(roles["id"], dropna=False).head(1)[gappy].notna().all()
+    )
+    filled = frame.copy()
+    for name in once.index[once]:
+        filled[name] = subjects.transform("first")[name]
+    return filled

@@ -1,0 +1,108 @@
+"""Censored observations as files mark them, and the limits of quantification."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding
+from pcvpc_core.tables import Table, find_column
+from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, LIMIT_IN_DV, NO, YES
+from pcvpc_core.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    values: Floats
+    below: Flags
+    above: Flags
+    lloq: Floats
+    uloq: Floats
+    findings: tuple[Finding, ...]
+
+
+def censoring_marks(frame: pd.DataFrame, roles: Mapping[str, str]) -> tuple[Flags, Flags]:
+    """The rows marked as below and as above a limit, by a flag or in words."""
+    lower, upper = (np.nan_to_num(_flag(frame, roles.get(role))) for role in ("blq", "alq"))
+    signed = _limit_in_dv(roles)
+    below, above = lower > 0, (upper > 0) | ((lower < 0) & signed)
+    if "dv" in roles and (dv := frame[roles["dv"]]).dtype == object:
+        below |= dv.str.match(BELOW_LIMIT, na=False).to_numpy()
+        above |= dv.str.match(ABOVE_LIMIT, na=False).to_numpy()
+    return below, above
+
+
+def _limit_in_dv(roles: Mapping[str, str]) -> bool:
+    return find_column([roles.get("blq", "")], LIMIT_IN_DV) is not None
+
+
+def _flag(frame: pd.DataFrame, column: str | None) -> Floats:
+    """NaN where the cell is a word that says neither yes nor no."""
+    if column is None:
+        return np.zeros(len(frame))
+    values, words = numbers_of(frame[column])
+    text = frame[column][words].astype(str).str.casefold()
+    flags = np.nan_to_num(values)
+    flags[words] = np.select([text.isin(YES), text.isin(NO)], [1, 0], np.nan)
+    return flags
+
+
+def read_observations(records: Table, roles: Mapping[str, str]) -> Observations:
+    frame, dv = records.frame, roles["dv"]
+    for column in filter(None, map(roles.get, ("blq", "alq"))):
+        if (unclear := np.isnan(_flag(frame, column))).any():
+            raise InputError(
+                f'{records.name}: column {column} holds "{frame[column][unclear].iloc[0]}" in row '
+                f"{listed(frame.index[unclear])}. Mark censored rows with 1 or Y, and the others with 0 or N."
+            )
+    below, above = censoring_marks(frame, roles)
+    replace(records, frame=frame.loc[~(below | above), [dv]]).numbers(dv)
+    values, words = numbers_of(frame[dv])
+    if np.isinf(values).any():
+        rows = listed(frame.index[np.isinf(values)])
+        raise InputError(
+            f"{records.name}: column {dv} is infinite in row {rows}. Correct it or leave it out."
+        )
+    stated = np.where(_limit_in_dv(roles), values, np.nan)
+    stated[words] = numbers_of(
+        frame[dv][words].astype(str).str.extract(r"[<>≤≥]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)")[0]
+    )[0]
+    lloq, lower_doubts = _limit(records, roles, "lloq", np.where(below, stated, np.nan))
+    uloq, upper_doubts = _limit(records, roles, "uloq", np.where(above, stated, np.nan))
+    notes = [
+        Finding(
+            "note",
+            f"{records.name} marks {counted(int(marked.sum()), 'observation')} as {side} the limit of quantification.",
+            "data",
+        )
+        for marked, side in ((below, "below"), (above, "above"))
+        if marked.any()
+    ]
+    return Observations(values, below, above, lloq, uloq, (*notes, *lower_doubts, *upper_doubts))
+
+
+def _limit(
+    records: Table, roles: Mapping[str, str], role: str, stated: Floats
+) -> tuple[Floats, list[Finding]]:
+    """A record's own limit, else its subject's, else its endpoint's: simulations need one for every record."""
+    frame = records.frame
+    limits = pd.Series(stated, frame.index)
+    if role in roles:
+        limits = pd.Series(records.numbers(roles[role]), frame.index).fillna(limits)
+    mildest, none = ("min", -np.inf) if role == "lloq" else ("max", np.inf)
+    if limits.isna().all() or limits.notna().all():
+        return limits.fillna(none).to_numpy(), []
+    endpoint = frame[roles["endpoint"]] if "endpoint" in roles else np.zeros(len(frame))
+    by_endpoint = limits.groupby(endpoint, dropna=False)
+    own = limits.fillna(limits.groupby([endpoint, frame[roles["id"]]], dropna=False).transform(mildest))
+    guessed = int((own.isna() & (by_endpoint.transform("nunique") > 1)).sum())
+    text = (
+        f"{records.name} states several values of {role.upper()}, and none for {counted(guessed, 'record')}; "
+        f"these were given the {'lowest' if role == 'lloq' else 'highest'}. Add a full {role.upper()} column."
+    )
+    filled = own.fillna(by_endpoint.transform(mildest)).fillna(none)
+    return filled.to_numpy(), [Finding("caution", text, "data")] * bool(guessed)
