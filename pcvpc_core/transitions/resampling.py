@@ -10,7 +10,7 @@ from pcvpc_core.transitions.analysis import Analysis
 from pcvpc_core.work import Progress, in_parallel, silent
 
 # Resamples are refitted in batches of about this many numbers, so that a batch stays in the cache.
-BATCH_SIZE = 60_000
+BATCH_SIZE = 30_000
 SWEPT_CAPS = 12
 
 

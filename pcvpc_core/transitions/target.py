@@ -76,7 +76,11 @@ def resolve_target(follow_up: FollowUp, settings: ResidualSettings) -> Target:
 
 def rows_for(model: Predictions, target: Target) -> pd.DataFrame:
     """The predictions that were made for this target, as far as their table says."""
-    wanted: dict[str, str | float] = {"landmark": target.landmark, "start state": target.start_state, "horizon": target.horizon}
+    wanted: dict[str, str | float] = {
+        "landmark": target.landmark,
+        "start state": target.start_state,
+        "horizon": target.horizon,
+    }
     if "horizon" not in model.targets:
         wanted["time"] = target.time
     keep = np.ones(len(model.values), dtype=bool)

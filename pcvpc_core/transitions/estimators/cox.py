@@ -13,10 +13,11 @@ from pcvpc_core.transitions.estimators.risk_sets import RiskSets
 
 MOST_STEPS = 25
 LONGEST_STEP = 3.0
-# Newton's method squares the error, so the step after one this short is far below 1e-7.
-LAST_STEP = 1e-5
+SHORT_STEP = 0.03
+# The step after one this short is below 1e-7.
+LAST_STEP = 1e-6
 # Keeps the step at 0 for a level that a resample lacks. It damps steps and does not move the solution.
-DAMPING = 1e-7
+DAMPING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class PartialLikelihood:
         self._gone = (np.arange(self._cell.size) - (np.cumsum(tied) - tied)[self._cell]) / tied[self._cell]
 
     def _per_time(self, values: Floats) -> Floats:
-        return np.bincount(self._cell, values, math.prod(self._shape)).astype(float, copy=False).reshape(self._shape)
+        return (
+            np.bincount(self._cell, values, math.prod(self._shape))
+            .astype(float, copy=False)
+            .reshape(self._shape)
+        )
 
     def _inverse_totals(self, weighted_risk: Floats) -> Floats:
         at_risk, staying = self.sets.totals(weighted_risk)
@@ -56,26 +61,30 @@ class PartialLikelihood:
     def baseline(self, risk: Floats) -> Floats:
         return self._per_time(self._inverse_totals(self.counts * risk))
 
-    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log likelihood, its gradient and the information matrix, per resample."""
+    def derivatives(self, coefficients: Floats, known: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+        """The log likelihood, its gradient and the information matrix (unless `known`), per resample."""
         weighted_risk = self.counts * np.exp(coefficients @ self.design)
         inverse = self._inverse_totals(weighted_risk)
-        spared = inverse * self._gone
         exposure = self.sets.while_at_risk(self._per_time(inverse))
-        exposure -= self.sets.when_lost(self._per_time(spared))
-        expected = (weighted_risk * exposure)[:, None, :] * self.design
-        at_risk, staying = self.sets.totals(weighted_risk[:, None, :] * self.design)
+        exposure -= self.sets.when_lost(self._per_time(inverse * self._gone))
+        expected = weighted_risk * exposure
+        value = (self._score_of_lost * coefficients).sum(axis=1) + self._per_time(np.log(inverse)).sum(axis=1)
+        information = self._information(weighted_risk, expected, inverse) if known is None else known
+        return value, self._score_of_lost - expected @ self.design.T, information
+
+    def _information(self, weighted_risk: Floats, expected: Floats, inverse: Floats) -> Floats:
+        # Term by term, so that no array outgrows the cache.
+        squares = np.stack([expected @ (self.design * term).T for term in self.design], axis=1)
+        at_risk, staying = np.stack([self.sets.totals(weighted_risk * term) for term in self.design], axis=2)
         leaving = at_risk - staying
         first, mixed, second = (
-            self._per_time(product)[:, None, :] for product in (inverse**2, inverse * spared, spared**2)
+            self._per_time(inverse**2 * self._gone**power)[:, None, :] for power in range(3)
         )
-        information = (
-            expected @ self.design.T
+        return (
+            squares
             - (first * at_risk - mixed * leaving) @ at_risk.mT
             - (second * leaving - mixed * at_risk) @ leaving.mT
         )
-        value = (self._score_of_lost * coefficients).sum(axis=1) + self._per_time(np.log(inverse)).sum(axis=1)
-        return value, self._score_of_lost - expected.sum(axis=2), information
 
 
 def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | float = 0.0) -> CoxFit:
@@ -83,9 +92,10 @@ def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | floa
     likelihood = PartialLikelihood(sets, design, counts)
     coefficients = np.zeros((len(counts), len(design))) + start
     step, best = np.zeros_like(coefficients), np.full(len(counts), -np.inf)
+    known = None
     with np.errstate(all="ignore"):
         for _ in range(MOST_STEPS):
-            value, gradient, information = likelihood.derivatives(coefficients)
+            value, gradient, information = likelihood.derivatives(coefficients, known)
             better = np.isfinite(information).all(axis=(1, 2)) & (value >= best - 1e-9 * np.abs(value))
             step[~better] /= 2
             step[better] = _newton_step(gradient[better], information[better])
@@ -94,6 +104,8 @@ def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | floa
             unsettled = (np.abs(step) > LAST_STEP) | ~better[:, None]
             if not unsettled.any():
                 break
+            # In resamples only the coefficients matter, and near them the costly information barely changes.
+            known = information if len(counts) > 1 and np.abs(step).max() < SHORT_STEP else None
         risk = np.exp(coefficients @ design)
         return CoxFit(coefficients, information, risk, likelihood.baseline(risk), unsettled)
 

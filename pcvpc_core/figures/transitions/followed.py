@@ -1,0 +1,105 @@
+"""Follow-up over time: who is still followed, and how the weights would behave at other horizons."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.figures.spec import Axis, Color, Dash, Figure, Labels, Line, Mark, Panel, Row, Rule
+from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT, probability_histogram, weight_histogram
+from pcvpc_core.transitions import ResidualResult
+from pcvpc_core.transitions.diagnostics import summarise_weights, trust
+from pcvpc_core.transitions.exploration import weighting_at
+from pcvpc_core.transitions.statements import setting
+from pcvpc_core.wording import label
+
+LOOKS: list[tuple[Color, Dash]] = [
+    ("blue", "solid"),
+    ("warm", "dash"),
+    ("green", "dot"),
+    ("purple", "solid"),
+    ("ink", "dash"),
+    ("grey", "dot"),
+]
+
+
+def censoring_figure(result: ResidualResult) -> Figure:
+    horizon = result.analysis.cohort.target.horizon
+    curves: list[Mark] = []
+    counts: list[Mark] = []
+    names = {}
+    for place, ((name, rows), (color, dash)) in enumerate(
+        zip(result.censoring_curves.groupby("group"), cycle(LOOKS))
+    ):
+        curves.append(
+            Line(rows["time"], rows["followed"], steps=True, color=color, dash=dash, width=2, name=name)
+        )
+        shown = rows.iloc[:: (len(rows) - 1) // 5]
+        counts.append(
+            Labels(
+                shown["time"], np.full(len(shown), -place), [f"{n:,}" for n in shown["at_risk"]], color=color
+            )
+        )
+        names[-float(place)] = name
+    limits = (-0.04 * horizon, 1.04 * horizon)
+    top = Panel(
+        curves,
+        Axis(limits=limits, link="time", labelled=False),
+        Axis("Still followed", limits=(0, 1.03)),
+        "Censoring curves",
+    )
+    bottom = Panel(
+        counts,
+        Axis("Time from the landmark", limits=limits, link="time"),
+        Axis(ticks=names, limits=(0.4 - len(names), 0.6)),
+        "Number at risk",
+    )
+    caption = (
+        "Kaplan-Meier curves of staying in follow-up, by stratum or by thirds of the fitted chance of being followed (G). "
+        f"Absorbed people leave the risk set uncensored. {setting(result.analysis)}"
+    )
+    return Figure([Row([top], 190), Row([bottom], 8 + 18 * len(names))], "Censoring curves", caption)
+
+
+def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Figure:
+    """`horizon` stands in for the setting `other_horizon`, so that a slider needs no new result."""
+    analysis, sweep = result.analysis, result.horizon_sweep
+    own = analysis.cohort.target.horizon
+    horizon = horizon or result.settings.other_horizon or own
+    weighting = weighting_at(analysis, horizon)
+    rules: list[Mark] = [Rule(x=own, label="predicted"), Rule(x=horizon, color="alert", dash="dash")]
+    people = _lines(sweep, {"n_observed": "Observed people", "ess": "Effective sample size"}, LOOKS[4:])
+    states = {
+        f"observed_{state}": f"State {state}"
+        for state in analysis.destinations
+        if f"observed_{state}" in sweep
+    }
+    across = Axis("Horizon", link="horizon")
+    over_time = [
+        Panel(
+            [*people, *rules],
+            across,
+            Axis("People", limits=(0, 1.05 * analysis.cohort.size)),
+            "Information left",
+        ),
+        Panel([*_lines(sweep, states, LOOKS), *rules], across, Axis("Weighted share"), "Observed shares"),
+    ]
+    at_horizon = [
+        weight_histogram(
+            weighting.uncapped, analysis.cohort.ids, title=f"Weights at horizon {label(horizon)}"
+        ),
+        probability_histogram(weighting.model.at_horizon, weighting.uncapped),
+    ]
+    verdict = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon)).text
+    caption = (
+        f"At horizon {label(horizon)}: {verdict} The censoring model is refitted for each horizon, with no cap. There is "
+        f"no residual, since predictions belong to one horizon. {setting(analysis)}"
+    )
+    return Figure([Row(over_time, PANEL_HEIGHT), Row(at_horizon, 130)], "Weights at other horizons", caption)
+
+
+def _lines(sweep: pd.DataFrame, names: dict[str, str], looks: list[tuple[Color, Dash]]) -> list[Mark]:
+    return [
+        Line(sweep["horizon"], sweep[column], color=color, dash=dash, width=2, name=name)
+        for (column, name), (color, dash) in zip(names.items(), cycle(looks))
+    ]

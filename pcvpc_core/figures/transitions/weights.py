@@ -1,0 +1,155 @@
+"""The distribution of weights. The panels take plain arrays, so they serve any weights."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.figures.spec import Axis, Bars, Figure, Mark, Panel, Points, Row, Rule, Strokes
+from pcvpc_core.transitions import ResidualResult
+from pcvpc_core.transitions.diagnostics import BALANCED, SMALL_PROBABILITY
+from pcvpc_core.transitions.statements import setting
+
+PANEL_HEIGHT = 172
+MOST_TERMS = 25
+
+
+def weight_histogram(
+    weights: Floats,
+    ids: ArrayLike,
+    *,
+    cap: float = np.inf,
+    title: str = "Censoring weights",
+    units: str = "people",
+) -> Panel:
+    """Uncapped weights, with 0 for the unobserved. The five heaviest are marked, as a bar of one is easily missed."""
+    seen = weights[weights > 0]
+    low, high = min(seen.min(), 1.0), max(seen.max(), 1.2, cap if cap < 3 * seen.max() else 0)
+    log = bool(high / low > 8)
+    counts, edges = np.histogram(seen, (np.geomspace if log else np.linspace)(low, high * (1 + 1e-9), 31))
+    heaviest = np.argsort(-weights, kind="stable")[: min(5, len(seen))]
+    names = np.asarray(ids)[heaviest]
+    marks: list[Mark] = [
+        Bars(
+            edges[:-1],
+            edges[1:],
+            counts,
+            color="blue",
+            opacity=0.7,
+            name=f"Observed {units}",
+            hover={units: counts},
+        ),
+        Points(
+            weights[heaviest],
+            np.full(len(heaviest), 0.06 * counts.max()),
+            symbol="triangle",
+            size=10,
+            color="warm",
+            name="Five heaviest",
+            hover={"id": names, "weight": weights[heaviest]},
+            picks="person",
+            ids=names,
+        ),
+    ]
+    if cap <= high:
+        marks.append(Rule(x=float(cap), label=f"cap {cap:.3g}", color="alert", dash="dash"))
+    return Panel(marks, Axis("Censoring weight, 1 / G", log=log), Axis(units.capitalize()), title)
+
+
+def probability_histogram(probability: Floats, weights: Floats, *, units: str = "people") -> Panel:
+    """G for everyone: weights look calm when nobody from the worst-followed group was observed."""
+    edges = np.linspace(0, 1, 41)
+    observed, censored = (np.histogram(probability[rows], edges)[0] for rows in (weights > 0, weights == 0))
+    marks: list[Mark] = [
+        Bars(
+            edges[:-1],
+            edges[1:],
+            observed,
+            color="blue",
+            opacity=0.7,
+            name="Observed",
+            hover={units: observed},
+        ),
+        Bars(
+            edges[:-1],
+            edges[1:],
+            observed + censored,
+            observed,
+            color="grey",
+            opacity=0.55,
+            name="Censored",
+            hover={units: censored},
+        ),
+        Rule(x=SMALL_PROBABILITY, label=f"{SMALL_PROBABILITY}", color="alert"),
+    ]
+    return Panel(
+        marks, Axis("G", limits=(0, 1.005)), Axis(units.capitalize()), "Chance of being followed to the end"
+    )
+
+
+def balance_row(table: pd.DataFrame) -> Row:
+    """Draws `diagnostics.balance`; of many terms, the least balanced."""
+    worst = table[["unweighted", "weighted"]].abs().max(axis=1).nlargest(MOST_TERMS).index
+    table = table.loc[worst.sort_values()]
+    place = -np.arange(len(table), dtype=float)
+    marks: list[Mark] = [
+        Rule(x=0, dash="solid"),
+        Rule(x=-BALANCED),
+        Rule(x=BALANCED),
+        Strokes(table["unweighted"], place, table["weighted"], place, color="grey", opacity=0.5),
+        Points(
+            table["unweighted"],
+            place,
+            symbol="ring",
+            size=8,
+            color="grey",
+            name="Before weighting",
+            hover={"difference": table["unweighted"]},
+        ),
+        Points(
+            table["weighted"],
+            place,
+            size=8,
+            color="blue",
+            name="After weighting",
+            hover={"difference": table["weighted"]},
+        ),
+    ]
+    reach = 1.15 * max([BALANCED * 1.5, *table["unweighted"].abs(), *table["weighted"].abs()])
+    across = Axis("Observed minus everyone, in standard deviations", limits=(-reach, reach))
+    terms = Axis(
+        ticks=dict(zip(place.tolist(), table["term"], strict=True)), limits=(0.4 - max(len(table), 1), 0.6)
+    )
+    return Row([Panel(marks, across, terms, "Covariate balance")], max(PANEL_HEIGHT, 20 * len(table)))
+
+
+def weights_figure(result: ResidualResult) -> Figure:
+    analysis, summary = result.analysis, result.weight_summary
+    title = f"Censoring weights: {summary.n_observed:,} observed count as {summary.ess:,.0f}"
+    panel = weight_histogram(
+        analysis.weighting.uncapped, analysis.cohort.ids, cap=analysis.weighting.limit, title=title
+    )
+    caption = (
+        f"Censoring weights of the observed people, before any cap. As used, their effective sample size is "
+        f"{summary.ess:,.0f}, and the five heaviest hold {summary.top5_share:.1%} of the weight. {setting(analysis)}"
+    )
+    return Figure([Row([panel], PANEL_HEIGHT)], "Censoring weights", caption)
+
+
+def probabilities_figure(result: ResidualResult) -> Figure:
+    weighting, summary = result.analysis.weighting, result.weight_summary
+    when = "as supplied" if result.settings.censoring == "supplied" else "until just before the horizon"
+    caption = (
+        f"Everyone's chance of being followed (G), {when}; it is below {SMALL_PROBABILITY} for "
+        f"{summary.n_small_probability:,} of {summary.n:,}. {setting(result.analysis)}"
+    )
+    panel = probability_histogram(weighting.model.at_horizon, weighting.weights)
+    return Figure([Row([panel], PANEL_HEIGHT)], "Chance of being followed", caption)
+
+
+def balance_figure(result: ResidualResult) -> Figure:
+    caption = (
+        "Means among the observed minus means in the whole cohort, before and after weighting. Good weights bring "
+        f"them near 0; dotted lines mark the customary {BALANCED}. {setting(result.analysis)}"
+    )
+    return Figure([balance_row(result.balance)], "Covariate balance", caption)
