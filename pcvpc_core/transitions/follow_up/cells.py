@@ -8,6 +8,8 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
 from pcvpc_core.errors import InputError
+from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.tables.sheet import not_numeric
 from pcvpc_core.wording import counted, label, listed
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -67,14 +69,10 @@ def refuse(faulty: Flags | pd.Series, ids: Iterable[str], message: str) -> None:
 
 def numbers(column: pd.Series, ids: Iterable[str], file: str) -> Floats:
     """NaN where the cell is empty."""
-    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    unreadable = ~np.isfinite(values) & column.notna().to_numpy()
-    refuse(
-        unreadable,
-        ids,
-        f'{file}: column "{column.name}" must hold numbers, but holds {listed(column[unreadable].unique(), 3)} '
-        "for {people}. Correct those cells.",
-    )
+    values, words = numbers_of(column)
+    if words.any():
+        refuse(words, ids, f"{not_numeric(file, column[words])} This concerns {{people}}.")
+    refuse(np.isinf(values), ids, f'{file}: column "{column.name}" is infinite for {{people}}. Correct it.')
     return values
 
 
