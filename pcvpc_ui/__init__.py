@@ -1,0 +1,1 @@
+"""The launcher, the command line, and what the pages share: state, widgets and the plot component."""

@@ -1,0 +1,57 @@
+"""Seeded simulators with a known truth. The examples are files, read like anyone's."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.examples.concentrations import concentration_trial, weight_only_clearance
+from pcvpc_core.examples.outcomes import example_outcomes
+from pcvpc_core.examples.responses import biomarker_trial, count_trial, score_trial
+from pcvpc_core.report.csv import csv_bytes
+from pcvpc_core.tables import InputFile
+from pcvpc_core.wording import listed
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    story: str
+    tables: Callable[[], dict[str, pd.DataFrame]]
+    log_y: bool = False
+
+
+STUDIES: Mapping[str, Example] = {
+    "right_model": Example(
+        "Right model",
+        "three doses of 25, 100 or 400 mg, simulated by the true model",
+        concentration_trial,
+        True,
+    ),
+    "wrong_model": Example(
+        "Wrong model",
+        "the model ignores kidney function; the raw VPC hides that and the corrected one shows it",
+        partial(concentration_trial, weight_only_clearance),
+        True,
+    ),
+    "dropout": Example("Dropout", "the model is right, but people with high values leave", biomarker_trial),
+    "score": Example(
+        "Categorical score", "a pain score of 0, 1 or 2, simulated by the true model", score_trial
+    ),
+    "count": Example("Counts", "overdispersed seizure counts against a Poisson model", count_trial),
+}
+OUTCOMES: Mapping[str, Example] = {
+    "stable": Example("Stable weights", "mild dropout", partial(example_outcomes, "stable")),
+    "unstable": Example("Unstable weights", "heavy dropout", partial(example_outcomes, "unstable")),
+}
+
+
+def example_files(name: str = "right_model") -> list[InputFile]:
+    """CSV files in memory, for `load_study` or, with "stable" and "unstable", for `load_follow_up`."""
+    examples = {**STUDIES, **OUTCOMES}
+    if name not in examples:
+        raise InputError(f"There is no example {name}. Choose from {listed(examples, 20)}.")
+    contents = {f"example_{file}": csv_bytes(table) for file, table in examples[name].tables().items()}
+    return [InputFile(file, content=content, size=len(content)) for file, content in contents.items()]

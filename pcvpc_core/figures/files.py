@@ -18,6 +18,7 @@ from pcvpc_core.figures.spec import (
     Bars,
     BinRail,
     Figure,
+    Format,
     Labels,
     Line,
     Mark,
@@ -27,8 +28,6 @@ from pcvpc_core.figures.spec import (
     Strokes,
     Styled,
 )
-
-Format = Literal["png", "svg", "pdf"]
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -129,7 +128,9 @@ def _rule(axes: Axes, rule: Rule, style: dict[str, Any]) -> None:
         axes.annotate(rule.label, (rule.x, 1), (2, -2), xycoords=("data", "axes fraction"), va="top", **text)
     elif rule.y is not None:
         axes.axhline(rule.y, ls=_DASHES[rule.dash], lw=0.9, **style)
-        axes.annotate(rule.label, (1, rule.y), (-2, 2), xycoords=("axes fraction", "data"), ha="right", **text)
+        axes.annotate(
+            rule.label, (1, rule.y), (-2, 2), xycoords=("axes fraction", "data"), ha="right", **text
+        )
 
 
 def _frame(axes: Axes, panel: Panel, pixels: float) -> None:

@@ -36,10 +36,9 @@ Json = dict[str, Any]
 
 CONFIG = {
     "showSendToCloud": False,
-    "displaylogo": False,
     "responsive": True,
     "typesetMath": False,
-    "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]],
+    "displayModeBar": False,
 }
 _SYMBOLS = {"ring": "circle-open", "triangle": "triangle-down", "cross": "x"}
 _SIDES = {"centre": "middle center", "above": "top center", "right": "middle right"}
@@ -99,7 +98,8 @@ def _row_spans(figure: Figure) -> tuple[list[list[float]], int]:
 
 
 def _base_layout(figure: Figure, height: int) -> Json:
-    named = any(getattr(mark, "name", "") for _, _, panel in figure.placed() for mark in panel.marks)
+    marks = (mark for _, _, panel in figure.placed() for mark in panel.marks)
+    named = figure.legend and any(getattr(mark, "name", "") for mark in marks)
     headroom = _headroom(figure.rows[0])
     top, bottom = headroom + 24 * named, _footroom(figure.rows[-1])
     return {
@@ -110,7 +110,6 @@ def _base_layout(figure: Figure, height: int) -> Json:
         "plot_bgcolor": "rgba(0,0,0,0)",
         "showlegend": named,
         "legend": {"orientation": "h", "x": 0, "y": 1 + (headroom - 3) / height, "yanchor": "bottom"},
-        "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": PALETTE["grey"], "activecolor": PALETTE["blue"]},
         "hovermode": "closest",
         "hoverlabel": {"align": "left", "bgcolor": "#ffffff", "font": {"color": "#222222"}},
         "barmode": "overlay",

@@ -11,6 +11,7 @@ from pcvpc_core.arrays import Floats
 
 Color = Literal["ink", "grey", "warm", "blue", "green", "purple", "alert"]
 Dash = Literal["solid", "dash", "dot"]
+Format = Literal["png", "svg", "pdf"]
 Symbol = Literal["circle", "ring", "diamond", "square", "triangle", "cross"]
 
 PALETTE: dict[Color, str] = {
@@ -188,6 +189,8 @@ class Figure:
     title: str
     """Names the figure in reports and file lists; the panels' titles are what is drawn."""
     caption: str = ""
+    legend: bool = True
+    """False leaves it out on screen, where a neighbouring figure has the same one."""
 
     @property
     def columns(self) -> int:

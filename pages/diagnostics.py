@@ -1,0 +1,38 @@
+"""Would other bins, a covariate split, npde, the numerical predictive check or another model say otherwise?"""
+
+import streamlit as st
+
+from pcvpc_ui.examples import data_label
+from pcvpc_ui.vpc import diagnostics
+from pcvpc_ui.vpc.attempt import attempt
+from pcvpc_ui.vpc.sidebar import vpc_controls
+from pcvpc_ui.widgets import plain, reporting_errors
+
+TABS = {
+    "Bin sensitivity": diagnostics.sensitivity,
+    "Covariate scan": diagnostics.scan,
+    "npde": diagnostics.npde,
+    "Numerical predictive check": diagnostics.coverage,
+    "Compare models": diagnostics.comparison,
+}
+
+check = attempt()
+if check.analysis.study is None:
+    st.info("These checks need an observed and a simulated table. Load them on the Data page.")
+    st.stop()
+with st.sidebar:
+    vpc_controls(check.analysis.study, check.result)
+if check.error:
+    st.error(plain(str(check.error)), icon=":material/error:")
+    st.stop()
+
+st.markdown(data_label())
+with st.container():
+    if check.refusal:
+        st.warning("The correction is not possible, so these checks use the raw view. Review says why.")
+for tab, draw in zip(
+    st.tabs(list(TABS), key="Diagnostics tab", on_change="rerun"), TABS.values(), strict=True
+):
+    if tab.open:
+        with tab, reporting_errors():
+            draw(check.analysis)

@@ -1,0 +1,47 @@
+"""Does the model reproduce the data, raw and corrected?"""
+
+import streamlit as st
+
+from pcvpc_core.findings import ranked
+from pcvpc_ui import state, study_data, transitions
+from pcvpc_ui.examples import example_choice
+from pcvpc_ui.vpc.attempt import attempt
+from pcvpc_ui.vpc.headline import headline
+from pcvpc_ui.vpc.panels import record_row, vpc_row
+from pcvpc_ui.vpc.sidebar import vpc_controls
+from pcvpc_ui.vpc.tables import vpc_tables_section
+from pcvpc_ui.widgets import show_findings
+
+space = state.workspace()
+loading = st.container()
+with st.sidebar:
+    study_data.uploader(messages=loading)
+    if space.example or not (space.analysis.study or space.analysis.follow_up):
+        example_choice()
+
+check = attempt()
+analysis = check.analysis
+shows_transitions = analysis.follow_up is not None and (space.lower_row == "Transitions" or not check.result)
+with st.sidebar:
+    if analysis.study:
+        vpc_controls(analysis.study, check.result)
+    if shows_transitions:
+        with st.expander("Transitions", expanded=not analysis.study):
+            transitions.controls()
+
+headline(check, shows_transitions)
+findings = []
+with st.container():
+    if check.result:
+        vpc_row(analysis, check.refusal)
+with st.container():
+    if shows_transitions:
+        findings += transitions.review_row() or []
+    elif check.result:
+        record_row(analysis)
+
+if check.result:
+    findings = [*analysis.vpc_findings(), *findings]
+show_findings(ranked(findings), here="vpc")
+if check.result:
+    vpc_tables_section(analysis)

@@ -1,0 +1,26 @@
+"""The figures of the predictive checks."""
+
+from collections.abc import Callable, Mapping
+
+from pcvpc_core.figures.spec import Figure
+from pcvpc_core.figures.vpc.classes import class_figure
+from pcvpc_core.figures.vpc.errors import coverage_figure, npde_figure
+from pcvpc_core.figures.vpc.look import Look
+from pcvpc_core.figures.vpc.marks import Scene
+from pcvpc_core.figures.vpc.percentiles import percentile_figure
+from pcvpc_core.vpc.result import VpcResult
+
+_BY_KIND: Mapping[str, Callable[[Scene], Figure]] = {
+    "continuous": percentile_figure,
+    "categorical": class_figure,
+    "count": class_figure,
+    "npde": npde_figure,
+    "npd": npde_figure,
+    "npc": coverage_figure,
+}
+_PLAIN = Look()
+
+
+def vpc_figure(result: VpcResult, look: Look = _PLAIN, picked: int | None = None) -> Figure:
+    """The main figure of a check of any kind. The subject of data row `picked` is highlighted."""
+    return _BY_KIND[result.kind_name](Scene(result, look, picked))

@@ -1,0 +1,54 @@
+"""The same check under other bins, or under another model."""
+
+from dataclasses import replace
+
+from pcvpc_core.figures.spec import Axis, BinRail, Figure, Panel, Row, grid
+from pcvpc_core.figures.vpc.look import Look
+from pcvpc_core.figures.vpc.marks import Scene, curve_marks, heading
+from pcvpc_core.figures.vpc.percentiles import percentile_panel
+from pcvpc_core.vpc.caption import left_out, population
+from pcvpc_core.vpc.checks.families import Family
+from pcvpc_core.vpc.kinds.discrete import MOMENTS
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.wording import p_value
+
+
+def sensitivity_figure(family: Family, result: VpcResult, look: Look) -> Figure:
+    look = replace(look, points=False, envelope=False)
+    scenes = {name: Scene(member, look) for name, member in family.results.items()}
+    rows = []
+    for stratum, stratum_name in Scene(result, look).strata():
+        panels = []
+        for name, scene in scenes.items():
+            title = heading(f"{name}: {p_value(family.tests[name].p_value)}", stratum_name)
+            panels.append(replace(_fixed(_panel(scene, stratum)), title=title))
+        rows += grid(panels, 3, 190)
+    text = f"The same check under {len(scenes)} binnings. {family.sentence} {population(result)} {left_out(result)}"
+    return Figure(rows, "Bin sensitivity", f"{text} {result.outcome.method}")
+
+
+def comparison_figure(first: Figure, second: Figure, names: tuple[str, str]) -> Figure:
+    """The second model's rows below the first's. Equal links keep them on the same axes."""
+    rows = [
+        Row([replace(p, title=heading(name, p.title) if p.title else "") for p in row.panels], row.height)
+        for name, figure in zip(names, (first, second), strict=True)
+        for row in figure.rows
+    ]
+    text = f"{names[0]}: {first.caption} {names[1]}: {second.caption}"
+    return Figure(rows, f"{first.title}, two models", text)
+
+
+def _panel(scene: Scene, stratum: int) -> Panel:
+    result = scene.result
+    if "percentiles" in result.kind.uses:
+        return percentile_panel(scene, result.outcome.tested, stratum, "")
+    classes = [name for name in result.view().cells["statistic"].unique() if name not in MOMENTS]
+    marks = [mark for name in classes for mark in curve_marks(result.view(), stratum, name, "blue")]
+    return Panel(marks + scene.rail(stratum, draggable=False), scene.x_axis(stratum), Axis("Share", link="y"))
+
+
+def _fixed(panel: Panel) -> Panel:
+    """Without anything to drag or click, and with a title short enough for a small panel."""
+    marks = [replace(mark, stratum=None) if isinstance(mark, BinRail) else mark for mark in panel.marks]
+    short = panel.y.title.replace("Prediction-corrected", "Pred.-corrected")
+    return replace(panel, marks=marks, y=replace(panel.y, title=short))

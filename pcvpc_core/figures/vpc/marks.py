@@ -1,0 +1,209 @@
+"""The marks that all checks are drawn from: bands, observed lines, excursions, records and bin rails."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats, Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.figures.spec import Axis, Band, BinRail, Color, Line, Mark, Points
+from pcvpc_core.figures.vpc.look import Look
+from pcvpc_core.vpc.checks.envelope import envelope_test
+from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.vpc.views import View
+from pcvpc_core.wording import label, ordinal
+
+MOST_STRATA = 24
+MOST_POINTS = 6000
+_MOST_MARKED_CELLS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A result, how it should look, and the data row of the record that the user has picked."""
+
+    result: VpcResult
+    look: Look
+    picked: int | None = None
+
+    def strata(self) -> Iterator[tuple[int, str]]:
+        names = self.result.setup.strata.names
+        if len(names) > MOST_STRATA:
+            raise InputError(
+                f"{len(names)} strata are too many to draw; the limit is {MOST_STRATA}. "
+                "Stratify by a column with fewer values, or filter the rows."
+            )
+        return enumerate(names)
+
+    @cached_property
+    def drawn(self) -> Ints:
+        """All records, or an even selection of them that keeps the most extreme observations."""
+        setup = self.result.setup
+        count = len(setup.x)
+        if count <= MOST_POINTS:
+            return np.arange(count)
+        ends = MOST_POINTS // 60
+        columns = self.result.records.filter(["observed", "corrected", "factor"]).to_numpy().T
+        ranked = [np.argsort(values)[: np.count_nonzero(~np.isnan(values))] for values in columns]
+        extremes = np.unique(np.concatenate([np.r_[order[:ends], order[-ends:]] for order in ranked]))
+        others = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(count), extremes))
+        return np.sort(np.r_[extremes, others[: MOST_POINTS - len(extremes)]])
+
+    @property
+    def thinning(self) -> str:
+        count = len(self.result.setup.x)
+        return "" if count <= MOST_POINTS else f"{MOST_POINTS:,} of {count:,} drawn"
+
+    def x_axis(self, stratum: int, *, labelled: bool = True) -> Axis:
+        setup = self.result.setup
+        title = self.titled(setup.x_name, self.look.x_unit) if labelled else ""
+        x = setup.x[self.same_endpoint(stratum)]
+        margin = 0.03 * (np.ptp(x) or 10)
+        limits = (x.min() - margin, x.max() + margin)
+        return Axis(title, limits=limits, link=f"x {self.endpoint(stratum)}", labelled=labelled)
+
+    def titled(self, column: str, unit: str) -> str:
+        unit = unit or self.result.study.units.get(column, "")
+        return f"{column} ({unit})" if unit else column
+
+    def endpoint(self, stratum: int) -> str:
+        """Strata of one endpoint share their axes; different endpoints have different units."""
+        table, column = self.result.setup.strata.table, self.result.study.roles.get("endpoint")
+        return label(table[column].iloc[stratum]) if column in table else ""
+
+    def same_endpoint(self, stratum: int) -> np.ndarray:
+        strata = self.result.setup.strata
+        alike = np.array([self.endpoint(other) for other in range(len(strata))]) == self.endpoint(stratum)
+        return alike[strata.of_record]
+
+    def records(self, stratum: int, y: Floats, name: str, x: Floats | None = None) -> list[Mark]:
+        """Faint points that can be clicked, and the picked subject's profile on top of them."""
+        setup = self.result.setup
+        x = setup.x if x is None else x
+        here = (setup.strata.of_record == stratum) & np.isfinite(y)
+        shown = self.drawn[here[self.drawn]] if self.look.points else self.drawn[:0]
+
+        def points(records: Ints, **style: object) -> Points:
+            hover = {
+                setup.study.roles["id"]: setup.ids[records].astype(str),
+                "x": x[records],
+                name: y[records],
+            }
+            hover["Data row"] = setup.study.rows[records]
+            return Points(
+                x[records], y[records], hover=hover, picks="record", ids=setup.study.rows[records], **style
+            )  # type: ignore[arg-type]
+
+        legend = f"Records ({self.thinning})" if self.thinning else "Records"
+        marks: list[Mark] = (
+            [points(shown, color="grey", size=4, opacity=0.35, name=legend)] if len(shown) else []
+        )
+        for picked in np.flatnonzero(setup.study.rows == self.picked):
+            own = np.flatnonzero(here & (setup.ids == setup.ids[picked]))
+            own = own[np.argsort(x[own], kind="stable")]
+            subject = f"Subject {setup.ids[picked]}"
+            marks += [Line(x[own], y[own], color="green"), points(own, color="green", size=7, name=subject)]
+            marks.append(points(own[own == picked], color="green", size=15, symbol="ring"))
+        return marks
+
+    def rail(self, stratum: int, *, draggable: bool) -> list[Mark]:
+        bins = self.result.view().bins
+        if bins is None:
+            return []
+        table, edges = bins.table[bins.table["stratum"] == stratum], bins.edges[stratum]
+        movable = stratum if draggable and edges is not None else None
+        return [
+            BinRail(
+                [] if edges is None else edges.tolist(), table["x"].tolist(), table["n_obs"].tolist(), movable
+            )
+        ]
+
+    @cached_property
+    def _envelopes(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def envelope(self, view: str, stratum: int, statistics: list[str]) -> list[Mark]:
+        if not self.look.envelope:
+            return []
+        if view not in self._envelopes:
+            tested = envelope_test(self.result, view).cells
+            self._envelopes[view] = self.result.view(view).cells.join(tested[["envelope_lo", "envelope_hi"]])
+        curves = (cells_of(self._envelopes[view], stratum, statistic) for statistic in statistics)
+        name = "Whole-figure envelope"
+        return [
+            Line(curve["x"], curve[side], color="purple", dash="dot", width=1.5, name=name)
+            for curve in curves
+            for side in ("envelope_lo", "envelope_hi")
+        ]
+
+
+def cells_of(table: pd.DataFrame, stratum: int, statistic: str) -> pd.DataFrame:
+    return table[(table["stratum"].to_numpy() == stratum) & (table["statistic"].to_numpy() == statistic)]
+
+
+def percentiles_of(view: View) -> list[str]:
+    return [name for name in view.cells["statistic"].unique() if is_percentile(name)]
+
+
+def percentile_marks(view: View, stratum: int, picks: str = "") -> list[Mark]:
+    """A warm median band and blue outer bands; black observed lines, solid for the median."""
+    others = ", ".join(ordinal(p) for p in view.settings.percentiles if p != 50)
+    others = others if len(view.settings.percentiles) <= 5 else "other percentiles"
+    layers = []
+    for statistic in sorted(percentiles_of(view), key=lambda name: name == "q0.5"):
+        is_median = statistic == "q0.5"
+        color: Color = "warm" if is_median else "blue"
+        what = "median" if is_median else others
+        layers.append(curve_marks(view, stratum, statistic, color, what, picks=picks, solid=is_median))
+    return [mark for layer in zip(*layers, strict=True) for mark in layer]
+
+
+def curve_marks(
+    view: View,
+    stratum: int,
+    statistic: str,
+    color: Color,
+    what: str = "",
+    *,
+    picks: str = "",
+    solid: bool = True,
+) -> list[Mark]:
+    """One statistic, from the bottom layer up. `what` names it in the legend; "-" keeps it out."""
+    cells = cells_of(view.table, stratum, statistic)
+    x, observed, lower, centre, upper = (
+        cells[name].to_numpy(float) for name in ("x", "observed", "sim_lo", "sim_md", "sim_hi")
+    )
+    outside = (observed < lower) | (observed > upper)
+    names = [f"Simulated {what}".strip() + f", {view.settings.level:g}% band", f"Observed {what}".strip()]
+    band_name, line_name = ["", ""] if what == "-" else names
+    hover = {"Statistic": np.full(len(x), statistic_in_words(statistic)), "x": x, "Observed": observed}
+    hover |= {"Simulated": centre, "Band from": lower, "Band to": upper}
+    if is_percentile(statistic) and (centre > 0).all():
+        hover["Observed / simulated"] = observed / centre
+    few = len(x) <= _MOST_MARKED_CELLS
+
+    def points(shown: np.ndarray, **style: object) -> Points:
+        details = {name: values[shown] for name, values in hover.items()}
+        return Points(x[shown], observed[shown], hover=details, picks=picks, ids=cells.index[shown], **style)  # type: ignore[arg-type]
+
+    return [
+        Band(x, lower, upper, color=color, opacity=0.42 if color == "warm" else 0.26, name=band_name),
+        Line(x, centre, color=color, width=1),
+        Line(x, observed, dash="solid" if solid else "dash", width=1.9 if solid else 1.4, name=line_name),
+        points(~outside & ~np.isnan(observed), size=4.5, opacity=float(few)),
+        points(
+            outside,
+            color="alert",
+            symbol="diamond",
+            size=10 if few else 4,
+            name="Outside its band" if outside.any() else "",
+        ),
+    ]
+
+
+def heading(title: str, stratum: str) -> str:
+    return " · ".join(filter(None, [title, stratum]))

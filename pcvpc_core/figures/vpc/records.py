@@ -1,0 +1,88 @@
+"""What lies beneath the corrected VPC: each record's residual, and the factor that it was given."""
+
+import numpy as np
+
+from pcvpc_core.figures.spec import Axis, Figure, Labels, Mark, Panel, Points, Row, Rule, Strokes
+from pcvpc_core.figures.vpc.marks import Scene, heading, percentile_marks
+from pcvpc_core.vpc.caption import caption
+from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
+from pcvpc_core.vpc.views import View
+
+HEIGHT = 185
+
+
+def residual_figure(scene: Scene, view: View, values: np.ndarray, name: str) -> Figure:
+    """`view` holds the bands of `values`, the observed residuals."""
+    rows = []
+    for stratum, title in scene.strata():
+        marks = [Rule(y=0.0), *scene.records(stratum, values, name), *percentile_marks(view, stratum)]
+        y = Axis(name, link=f"residual {scene.endpoint(stratum)}")
+        rows.append(Row([Panel(marks, scene.x_axis(stratum), y, heading("Residuals", title))], HEIGHT))
+    text = f"{name} of each record, with the observed percentiles and their simulated bands."
+    return Figure(rows, "Record residuals", f"{text} {caption(scene.result)}", legend=False)
+
+
+def factor_figure(scene: Scene) -> Figure:
+    result, correction = scene.result, scene.result.outcome.correction
+    assert correction is not None
+    additive = correction.bound is None
+    name = "Shift" if additive else "Factor"
+    y = Axis("Reference − PRED" if additive else "Reference / PRED", log=not additive, link="factor")
+    title = "Correction shifts" if additive else "Correction factors"
+    rows = []
+    for stratum, stratum_name in scene.strata():
+        marks = [Rule(y=0.0 if additive else 1.0), *scene.records(stratum, correction.factor, name)]
+        marks += [*_ranges(scene, stratum), *_warnings(scene, stratum, name)]
+        rows.append(Row([Panel(marks, scene.x_axis(stratum), y, heading(title, stratum_name))], HEIGHT))
+    text = (
+        f"Each record's correction {name.lower()}, with each bin's range and median. Crosses mark corrections "
+        f"beyond {EXTREME_FOLD}-fold, and dashed lines jumps of the reference."
+    )
+    return Figure(rows, title, f"{text} {caption(result)}", legend=False)
+
+
+def _ranges(scene: Scene, stratum: int) -> list[Mark]:
+    correction, bins = scene.result.outcome.correction, scene.result.view().bins
+    if correction is None or bins is None:
+        return []
+    here = np.flatnonzero(bins.table["stratum"] == stratum)
+    members, factor = bins.members(), correction.factor
+    low, middle, high = np.array([np.quantile(factor[members[k]], [0, 0.5, 1]) for k in here]).T
+    x = bins.table["x"].to_numpy()[here]
+    reference = [np.median(correction.reference[members[k]]) for k in here]
+    hover = {"Reference": reference, "Smallest": low, "Median": middle, "Largest": high}
+    return [
+        Strokes(x, low, x, high, color="blue"),
+        Points(x, middle, color="blue", symbol="square", hover=hover),
+    ]
+
+
+def _warnings(scene: Scene, stratum: int, name: str) -> list[Mark]:
+    setup, correction = scene.result.setup, scene.result.outcome.correction
+    assert correction is not None
+    flagged = extreme_factors(correction) & (setup.strata.of_record == stratum)
+    extreme = scene.drawn[flagged[scene.drawn]]
+    x, factor = setup.x[extreme], correction.factor[extreme]
+    hover = {
+        setup.study.roles["id"]: setup.ids[extreme].astype(str),
+        name: factor,
+        "PRED": correction.pred[extreme],
+    }
+    marks: list[Mark] = [
+        Points(
+            x,
+            factor,
+            color="alert",
+            symbol="cross",
+            hover=hover,
+            picks="record",
+            ids=setup.study.rows[extreme],
+        )
+    ]
+    if len(extreme):
+        worst = [np.abs(factor if correction.bound is None else np.log(factor)).argmax()]
+        marks.append(Labels(x[worst], factor[worst], [" extreme"], color="alert", side="right"))
+    for _, jump in reference_jumps(scene.result).iterrows():
+        if jump["stratum"] == stratum:
+            marks.append(Rule(x=float(jump["bin_left"]), label="jump", color="alert", dash="dash"))
+    return marks

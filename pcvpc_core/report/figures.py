@@ -1,0 +1,66 @@
+"""Every figure of the predictive checks by name, drawn from an analysis alone."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.figures.spec import Figure
+from pcvpc_core.figures.vpc import Scene, vpc_figure
+from pcvpc_core.figures.vpc.alternatives import comparison_figure, sensitivity_figure
+from pcvpc_core.figures.vpc.records import factor_figure, residual_figure
+from pcvpc_core.report.analysis import Analysis
+
+
+def vpc(analysis: Analysis, picked: int | None = None) -> Figure:
+    return vpc_figure(analysis.vpc_result(), analysis.look, picked)
+
+
+def record_residuals(analysis: Analysis, picked: int | None = None) -> Figure:
+    result, name = analysis.vpc_result(), analysis.look.residual
+    correction = result.outcome.correction
+    if name == "relative":
+        view = analysis.record_residuals()
+        assert correction is not None
+        observed = np.where(result.setup.censoring.quantified, result.setup.study.values[0], np.nan)
+        title = (
+            "Y − PRED"
+            if correction.bound is None
+            else "(Y − L) / (PRED − L) − 1"
+            if correction.bound.any()
+            else "Y / PRED − 1"
+        )
+        return residual_figure(
+            Scene(result, analysis.look, picked), view, correction.residual.of(observed), title
+        )
+    errors = analysis.other_kind(name)
+    return residual_figure(
+        Scene(errors, analysis.look, picked), errors.view(), errors.records[name].to_numpy(), name
+    )
+
+
+def factors(analysis: Analysis, picked: int | None = None) -> Figure:
+    result = analysis.vpc_result()
+    if result.outcome.correction is None:
+        raise InputError("There are no correction factors without the corrected view.")
+    return factor_figure(Scene(result, analysis.look, picked))
+
+
+def comparison(analysis: Analysis) -> Figure:
+    both = analysis.comparison()
+    first, second = (vpc_figure(result, analysis.look) for result in (both.first, both.second))
+    return comparison_figure(first, second, ("Model 1", "Model 2"))
+
+
+FIGURES: Mapping[str, Callable[[Analysis], Figure]] = {
+    "vpc": vpc,
+    "record_residuals": record_residuals,
+    "factors": factors,
+    "sensitivity": lambda analysis: sensitivity_figure(
+        analysis.sensitivity(), analysis.vpc_result(), analysis.look
+    ),
+    "npde": lambda analysis: vpc_figure(analysis.other_kind("npde"), analysis.look),
+    "npd": lambda analysis: vpc_figure(analysis.other_kind("npd"), analysis.look),
+    "coverage": lambda analysis: vpc_figure(analysis.other_kind("npc"), analysis.look),
+    "model_comparison": comparison,
+}

@@ -1,0 +1,141 @@
+"""Putting each record into a bin of its stratum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats, Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc import edges as find_edges
+from pcvpc_core.vpc.settings import Numbers, VpcSettings
+from pcvpc_core.vpc.strata import Strata
+from pcvpc_core.wording import listed
+
+MOST_BINS = 200
+"""In one stratum."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """The bins that hold records, numbered across all strata."""
+
+    of_record: Ints
+    table: pd.DataFrame
+    """stratum, bin_left, bin_right, n_obs, x, and `slot`: the place among the stratum's bins, empty ones too."""
+    edges: list[Floats | None]
+    """Per stratum; None where bins are not intervals."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The records, bin by bin."""
+        return np.argsort(self.of_record, kind="stable")
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Bin k is order[bounds[k] : bounds[k + 1]]."""
+        return np.r_[0, self.table["n_obs"].cumsum()]
+
+    def members(self) -> list[Ints]:
+        return np.split(self.order, self.bounds[1:-1])
+
+
+def make_bins(x: Floats, strata: Strata, settings: VpcSettings, nominal: Floats | None = None) -> Bins:
+    """With `nominal`, each of its values is a bin."""
+    shared = _assign(x, settings, "", nominal) if _is_shared(settings) else None
+    of_record = np.empty(len(x), dtype=np.intp)
+    rows: list[tuple[float, ...]] = []
+    all_edges = []
+    for stratum, (name, members) in enumerate(zip(strata.names, strata.members(), strict=True)):
+        own = None if nominal is None else nominal[members]
+        slots, edges = (shared[0][members], shared[1]) if shared else _assign(x[members], settings, name, own)
+        _refuse_too_many(len(np.unique(slots)))
+        for slot, inside in _in_order_of_x(slots, x[members]):
+            of_record[members[inside]] = len(rows)
+            held = x[members[inside]]
+            left, right = (held.min(), held.max()) if edges is None else edges[slot : slot + 2]
+            at = np.median(held) if settings.position == "median" else np.sort(held).mean()
+            rows.append((stratum, left, right, len(held), at, slot))
+        all_edges.append(edges)
+    table = pd.DataFrame(rows, columns=["stratum", "bin_left", "bin_right", "n_obs", "x", "slot"])
+    return Bins(of_record, table, all_edges)
+
+
+def beyond_edges(x: Floats, strata: Strata, settings: VpcSettings) -> Flags:
+    """The records that typed edges do not cover."""
+    if isinstance(settings.bins, str | int) or settings.binning == "centres":
+        return np.zeros(len(x), dtype=bool)
+    ends = np.array([_typed_edges(settings.bins, name)[[0, -1]] for name in strata.names])[strata.of_record]
+    return (x < ends[:, 0]) | (x > ends[:, 1])
+
+
+def for_stratum(typed: Numbers | dict[str, Numbers], stratum: str, what: str) -> Floats:
+    if not isinstance(typed, dict):
+        return np.array(typed, dtype=float)
+    if stratum not in typed:
+        raise InputError(
+            f"{what} are given for {listed(typed) or 'no stratum'}, but not for "
+            f"{stratum or 'the unsplit data'}. Add them, or give one list for all."
+        )
+    return np.array(typed[stratum], dtype=float)
+
+
+def _is_shared(settings: VpcSettings) -> bool:
+    return settings.shared_bins and not isinstance(settings.bins, dict)
+
+
+def _in_order_of_x(slots: Ints, x: Floats) -> list[tuple[int, Flags]]:
+    groups = [(slot, slots == slot) for slot in np.unique(slots).tolist()]
+    return sorted(groups, key=lambda group: np.median(x[group[1]]))
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MOST_BINS:
+        raise InputError(f"That makes {count:,} bins, and at most {MOST_BINS} are possible. Choose fewer.")
+
+
+def _assign(
+    x: Floats, settings: VpcSettings, stratum: str, nominal: Floats | None
+) -> tuple[Ints, Floats | None]:
+    bins = settings.bins
+    if nominal is not None:
+        return np.unique(nominal, return_inverse=True)[1], None
+    if isinstance(bins, str):
+        return _between(x, find_edges.automatic(x), settings)
+    if isinstance(bins, int):
+        return _by_count(x, bins, settings)
+    if settings.binning != "centres":
+        return _between(x, _typed_edges(bins, stratum), settings)
+    centres = np.unique(for_stratum(bins, stratum, "Bin centres"))
+    if not len(centres) or not np.isfinite(centres).all():
+        raise InputError("Give at least one bin centre, as finite numbers.")
+    return np.searchsorted((centres[:-1] + centres[1:]) / 2, x), None
+
+
+def _by_count(x: Floats, count: int, settings: VpcSettings) -> tuple[Ints, Floats | None]:
+    _refuse_too_many(count)
+    if settings.binning == "centres":
+        raise InputError("Bins around centres need the centres themselves, such as 1, 2, 4, 8.")
+    if settings.binning == "ntile":
+        return count * np.argsort(np.argsort(x, kind="stable")) // len(x), None
+    return _between(x, getattr(find_edges, settings.binning)(x, count), settings)
+
+
+def _typed_edges(typed: Numbers | dict[str, Numbers], stratum: str) -> Floats:
+    edges = np.unique(for_stratum(typed, stratum, "Bin edges"))
+    if not len(edges) or not np.isfinite(edges).all():
+        raise InputError("Give the bin edges as finite numbers, such as 0, 2, 8, 24.")
+    return edges if len(edges) > 1 else edges.repeat(2)
+
+
+def _between(x: Floats, edges: Floats, settings: VpcSettings) -> tuple[Ints, Floats]:
+    """The outermost bins hold their outer edges. Records beyond them get a bin on that side."""
+    side = "right" if settings.closed == "left" else "left"
+    slots = edges[1:-1].searchsorted(x, side)  # type: ignore[call-overload]
+    before, after = x < edges[0], x > edges[-1]
+    slots = slots - before + after + before.any()
+    return slots, np.r_[[x.min()] * int(before.any()), edges, [x.max()] * int(after.any())]

@@ -1,0 +1,97 @@
+"""All that a reader needs to know to reproduce a figure, written from its settings."""
+
+import numpy as np
+
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.wording import counted, digits, listed
+
+RULES = {
+    "omit_both": "censored values are left out of the observed and the simulated percentiles",
+    "rank_observed": "censored observations rank beyond all others, and a percentile that touches one is not drawn",
+}
+_BINNINGS = {
+    "optimal": "optimal (least squares)",
+    "equal_count": "equal-count",
+    "equal_width": "equal-width",
+    "ntile": "ntile",
+}
+
+
+def caption(result: VpcResult) -> str:
+    settings = result.settings
+    pooled = ", centre lines from all replicates pooled" if settings.centre == "pooled" else ""
+    preset = "" if settings.preset == "pcvpc" else f" (preset {settings.preset})"
+    sentences = [
+        population(result),
+        result.outcome.method,
+        f"Bands hold {settings.level:g}% of the replicates{pooled}; {settings.quantiles.replace('_', '-')} quantiles{preset}.",
+        _bins(result),
+        _censoring(result),
+        _weights(result),
+        left_out(result),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def population(result: VpcResult) -> str:
+    setup = result.setup
+    strata = f", stratified by {listed(setup.strata.table)}" if setup.strata.table.shape[1] else ""
+    pooled = (
+        ", endpoints pooled" if result.settings.pool_endpoints and "endpoint" in setup.study.roles else ""
+    )
+    logs = ", as natural logarithms" if result.settings.take_logs else ""
+    return (
+        f"{counted(len(setup.study.rows), 'record')} of {counted(len(set(setup.ids.tolist())), 'subject')} in "
+        f"{setup.study.name} against {counted(setup.study.replicates, 'replicate')}{strata}{pooled}{logs}."
+    )
+
+
+def left_out(result: VpcResult) -> str:
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in result.left_out.items())
+    return f"Left out, observed and simulated alike ({reasons})." if reasons else "No rows were left out."
+
+
+def _bins(result: VpcResult) -> str:
+    bins, settings = result.view().bins, result.settings
+    if bins is None:
+        return ""
+    text = f"{counted(len(bins), 'bin')} of {result.setup.x_name}, {_method(settings)}"
+    known = {tuple(edges) for edges in bins.edges if edges is not None}
+    if known:
+        text += f", closed on the {settings.closed}"
+    if len(known) == 1:
+        text += f" (edges {', '.join(f'{edge:.4g}' for edge in known.pop())})"
+    elif known:
+        text += ", with each stratum's own edges"
+    return f"{text}, drawn at their {settings.position}."
+
+
+def _method(settings: VpcSettings) -> str:
+    if isinstance(settings.bins, str):
+        return "chosen automatically" if settings.bins == "auto" else f"one per value of {settings.bins}"
+    if isinstance(settings.bins, int):
+        return _BINNINGS[settings.binning]
+    return "around given centres" if settings.binning == "centres" else "set by hand"
+
+
+def _censoring(result: VpcResult) -> str:
+    censoring, parts = result.setup.censoring, []
+    for side, flags in censoring.observed.items():
+        limits = np.unique(censoring.limit(side))
+        shown = [digits(limit, 5) for limit in limits[np.isfinite(limits)]] or ["not given"]
+        where = "below the LLOQ" if side == "blq" else "above the ULOQ"
+        parts.append(f"{counted(int(flags.sum()), 'observation')} {where} ({listed(shown, 4)})")
+    rule = f": {RULES[result.outcome.rule]}" if result.outcome.rule else ""
+    return f"{' and '.join(parts)}{rule}." if parts else ""
+
+
+def _weights(result: VpcResult) -> str:
+    weights = result.setup.weights
+    if weights is None:
+        return ""
+    terms = listed(["the latest value", *result.settings.dropout_covariates])
+    return (
+        f"Records are weighted for dropout, modelled on {terms} "
+        f"(weights {digits(weights.min())} to {digits(weights.max())})."
+    )

@@ -1,0 +1,122 @@
+"""One test for the whole figure, by extreme rank length (Myllymäki et al. 2017, JRSS B 79:381)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.quantiles import cutoffs
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.vpc.views import View, by_blocks
+from pcvpc_core.wording import counted, p_value
+
+
+@dataclass(frozen=True, eq=False)
+class EnvelopeTest:
+    view: View
+    alpha: float
+    p_values: Floats
+    """What p would be if each data set, the observed first, were the one tested."""
+    cells: pd.DataFrame
+    """The cells that are defined in every data set, with `envelope_lo`, `envelope_hi` and `ratio`."""
+    excursions: int
+    share_with_as_many: float
+    cell: str
+
+    @property
+    def p_value(self) -> float:
+        return float(self.p_values[0])
+
+    @property
+    def dropped(self) -> int:
+        return len(self.view.cells) - len(self.cells)
+
+    @property
+    def leaves_envelope(self) -> bool:
+        cells = self.cells
+        return bool(
+            ((cells["observed"] < cells["envelope_lo"]) | (cells["observed"] > cells["envelope_hi"])).any()
+        )
+
+    @property
+    def size(self) -> float:
+        """The root mean square distance of the observed cells from the simulated, in simulated SDs."""
+        statistics = self.view.statistics[:, self.cells.index]
+        sd = statistics[1:].std(axis=0)
+        distance = np.divide(
+            statistics[0] - statistics[1:].mean(axis=0), sd, out=np.zeros(len(sd)), where=sd > 0
+        )
+        return float(np.sqrt(np.mean(distance**2)))
+
+    @property
+    def sentence(self) -> str:
+        verb, their = ("lies", "its band") if self.excursions == 1 else ("lie", "their bands")
+        text = f"{self.excursions} of {counted(len(self.cells), self.cell)} {verb} outside {their}"
+        if self.excursions:
+            share = self.share_with_as_many
+            text += (
+                f"; {'under 1%' if 0 < share < 0.005 else f'{share:.0%}'} of simulated trials have as many"
+            )
+        text += f". Whole-figure test: {p_value(self.p_value)}"
+        if self.p_value <= self.alpha:
+            text += ", which is evidence of misfit."
+        elif len(self.p_values) * self.alpha < 1:
+            text += f", but with {counted(len(self.p_values) - 1, 'replicate')} it could not be small."
+        else:
+            text += (
+                ". A large p is no evidence of fit, least of all on the data that the model was fitted to."
+            )
+        if self.dropped:
+            text += f" Not counted: {self.dropped} undefined in the observed data or in some replicate."
+        return text
+
+
+def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 0.05) -> EnvelopeTest:
+    """Ranks the observed figure among the M simulated ones. By default the corrected view, if there is one."""
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha is a probability between 0 and 1, not {alpha:g}.")
+    tested = result.view(view)
+    statistics = tested.treated_alike() if tested.treated_alike else tested.statistics
+    defined = ~np.isnan(statistics).any(axis=0)
+    if not defined.any():
+        raise InputError("No cell is defined in the observed data and in every replicate. Use wider bins.")
+    by_cell = np.ascontiguousarray(statistics.T[defined])
+    p_values = rank_p_values(by_cell)
+    kept = max(math.floor((1 - alpha) * len(p_values) + 1e-9), 1)
+    typical = by_cell[:, p_values >= np.sort(p_values)[-kept]]
+    cells = tested.table[defined].assign(envelope_lo=typical.min(axis=1), envelope_hi=typical.max(axis=1))
+    cells["ratio"] = cells["observed"] / cells["sim_md"].where(cells["sim_md"] != 0)
+    drawn = tested.statistics[:, defined]
+    low, high = cutoffs(np.sort(drawn.T, axis=1), tested.settings.level, tested.settings.quantiles)
+    outside = ((drawn <= low) | (drawn >= high)).sum(axis=1)
+    only_percentiles = not cells["statistic"].str.endswith("_fraction").any()
+    cell = result.kind.cell if only_percentiles else "statistic"
+    return EnvelopeTest(
+        tested, alpha, p_values, cells, int(outside[0]), np.mean(outside[1:] >= outside[0]), cell
+    )
+
+
+def rank_p_values(by_cell: Floats) -> Floats:
+    """From (cells, data sets): the share of data sets at least as extreme as each, itself included."""
+    cells, sets = by_cell.shape
+    depth = by_blocks(lambda block: _twice_the_depth(by_cell[block]), cells, sets)
+    # Big-endian rows compare lexicographically as bytes.
+    rows = np.sort(np.ascontiguousarray(depth.T), axis=1).astype(">u4").view(f"S{4 * cells}").ravel()
+    return np.sort(rows).searchsorted(rows, side="right") / sets
+
+
+def _twice_the_depth(by_cell: Floats) -> np.ndarray:
+    """Twice the rank from the nearer end, ties averaged."""
+    sets = by_cell.shape[1]
+    order = np.argsort(by_cell, axis=1)
+    steps = np.diff(np.take_along_axis(by_cell, order, axis=1), axis=1) != 0
+    ranks = np.arange(1, sets + 1, dtype=np.int32)
+    first = np.maximum.accumulate(np.pad(steps, ((0, 0), (1, 0)), constant_values=True) * ranks, axis=1)
+    from_top = np.pad(steps, ((0, 0), (0, 1)), constant_values=True)[:, ::-1] * ranks
+    last = sets + 1 - np.maximum.accumulate(from_top, axis=1)[:, ::-1]
+    depth = np.empty(by_cell.shape, dtype=np.int32)
+    np.put_along_axis(depth, order, np.minimum(first + last, 2 * (sets + 1) - first - last), axis=1)
+    return depth

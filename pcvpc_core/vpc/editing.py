@@ -1,0 +1,82 @@
+"""Changing bin edges and references by hand, starting from those on screen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcvpc_core.arrays import Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.vpc.settings import Numbers, VpcSettings
+
+
+def current_edges(result: VpcResult) -> list[Numbers]:
+    """One list for all strata, or one each, with as few digits as keep every record in its bin."""
+    bins, settings, setup = result.view().bins, result.settings, result.setup
+    if bins is None or bins.edges[0] is None:
+        return []
+    if isinstance(settings.bins, tuple):
+        return [tuple(sorted(set(settings.bins)))]
+    if isinstance(settings.bins, dict):
+        return [tuple(sorted(set(settings.bins[name]))) for name in setup.strata.names]
+    groups = [np.arange(len(setup.x))] if settings.shared_bins else setup.strata.members()
+    pairs = zip(bins.edges, groups, strict=False)
+    return [_short(edges, setup.x[members]) for edges, members in pairs if edges is not None]
+
+
+def with_edges(result: VpcResult, edges: Sequence[Numbers]) -> VpcSettings:
+    names = result.setup.strata.names
+    if len(edges) not in (1, len(names)):
+        raise InputError(
+            f"Give one list of edges, or one for each of the {len(names)} strata, parted by “;”."
+        )
+    bins = edges[0] if len(edges) == 1 else dict(zip(names, edges, strict=True))
+    return replace(result.settings, bins=bins, binning="optimal")
+
+
+def edit_edges(
+    result: VpcResult, stratum: int, *, remove: float | None = None, add: float | None = None
+) -> VpcSettings:
+    """Removes the edge nearest to one x, adds one at another, or, to move an edge, both."""
+    lists = current_edges(result)
+    which = stratum if len(lists) > 1 else 0
+    edges = list(lists[which])
+    if remove is not None:
+        edges.pop(int(np.abs(np.array(edges) - remove).argmin()))
+    if add is not None:
+        edges.append(add)
+    lists[which] = tuple(sorted(set(edges)))
+    return with_edges(result, lists)
+
+
+def current_references(result: VpcResult) -> list[Numbers]:
+    """Per stratum, each bin's reference to four digits: a start for typing one's own."""
+    bins, correction = result.view().bins, result.outcome.correction
+    if bins is None or correction is None:
+        return [(1.0,)]
+    values = np.exp(correction.reference) if result.settings.take_logs else correction.reference
+    references = bins.table.assign(
+        value=[float(f"{np.median(values[members]):.4g}") for members in bins.members()]
+    )
+    return [tuple(rows["value"]) for _, rows in references.groupby("stratum")]
+
+
+def _short(edges: Floats, x: Floats) -> Numbers:
+    ordered = np.sort(x)
+
+    def place(edge: float) -> tuple[int, int]:
+        return int(ordered.searchsorted(edge, "left")), int(ordered.searchsorted(edge, "right"))
+
+    def shortest(index: int, edge: float) -> float:
+        tolerance = 0.005 * np.ptp(edges)
+        for decimals in range(-9, 16):
+            step = 10.0**-decimals
+            outward = -1 if index == 0 else 1 if index == len(edges) - 1 else 0
+            short = round(edge, decimals)
+            short = round(short + outward * step, decimals) if (short - edge) * outward < 0 else short
+            if abs(short - edge) <= tolerance and (outward or place(short) == place(edge)):
+                return short + 0.0
+        return edge
+
+    return tuple(shortest(index, edge) for index, edge in enumerate(edges.tolist()))

@@ -1,0 +1,172 @@
+"""What a reviewer should know about a check, in plain sentences, the most serious first."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding, ranked
+from pcvpc_core.vpc.bins import beyond_edges
+from pcvpc_core.vpc.checks.envelope import envelope_test
+from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
+from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.wording import counted, digits, listed, p_value
+
+_FEWEST_LEAVERS = 10
+_DROPOUT_ALPHA = 0.01
+_FEWEST_REPLICATES_BEYOND = 5
+
+
+def vpc_findings(result: VpcResult) -> list[Finding]:
+    sources = (_misfit, _dropout, _factors, _censoring, _bins, _replicates, _records)
+    return ranked([*(finding for source in sources for finding in source(result)), *result.study.findings])
+
+
+def place(result: VpcResult, cell: pd.Series) -> str:
+    """ "at TIME 2 to 4 (SEX F)"."""
+    stratum = result.setup.strata.names[int(cell["stratum"])]
+    span = dict.fromkeys(
+        digits(cell[end]) for end in (("bin_left", "bin_right") if "bin_left" in cell else ("x",))
+    )
+    where = (
+        f"the {cell['x']:g}% interval"
+        if result.kind_name == "npc"
+        else f"{result.setup.x_name} {' to '.join(span)}"
+    )
+    return f"at {where}" + (f" ({stratum})" if stratum else "")
+
+
+def _misfit(result: VpcResult) -> Iterator[Finding]:
+    try:
+        test = envelope_test(result)
+    except InputError as error:
+        yield Finding("caution", f"There is no whole-figure test. {error}", "vpc")
+        return
+    view = "Corrected view: " if result.outcome.tested == "corrected" else ""
+    if test.p_value > test.alpha:
+        yield Finding("note", view + test.sentence, "sensitivity" if test.excursions else "vpc")
+        return
+    cells = test.cells
+    spread = (cells["sim_hi"] - cells["sim_lo"]).where(lambda width: width > 0, np.inf)
+    worst = cells.loc[((cells["observed"] - cells["sim_md"]).abs() / spread).idxmax()]
+    size = f"{digits(worst['observed'])} observed against {digits(worst['sim_md'])} simulated"
+    is_ratio = is_percentile(worst["statistic"]) and result.kind_name not in ("npde", "npd")
+    if is_ratio and result.settings.correction != "additive" and min(worst["observed"], worst["sim_md"]) > 0:
+        size += f" ({worst['ratio'] - 1:+.0%})"
+    name = statistic_in_words(worst["statistic"])
+    name = name if name != worst["statistic"] else f"{result.kind.cell} “{name}”"
+    yield Finding(
+        "alert", f"{view}{test.sentence} Largest: the {name} {place(result, worst)}, {size}.", "scan"
+    )
+
+
+def _dropout(result: VpcResult) -> Iterator[Finding]:
+    if "dropout_weights" not in result.kind.uses:
+        return
+    try:
+        dropout = result.setup.dropout
+    except InputError:
+        return  # Nobody asked for this model; with weights switched on, the check itself refuses.
+    leavers, weighted = int(dropout.left_after.sum()), result.settings.dropout_weights
+    if dropout.terms.empty:
+        if weighted:
+            yield Finding("note", "Nobody leaves while others stay, so every dropout weight is 1.", "vpc")
+        return
+    term = dropout.terms.iloc[0]
+    association = (
+        f"{counted(leavers, 'subject')} left early, with {digits(math.exp(term['log_odds']), 2)} times the odds "
+        f"for each SD that their latest value was higher ({p_value(term['p'])})."
+    )
+    if weighted:
+        yield Finding("note", f"The check is weighted for dropout. {association}", "dropout")
+    elif leavers >= _FEWEST_LEAVERS and term["p"] < _DROPOUT_ALPHA:
+        advice = "That can make a right model look wrong, or hide a wrong one: try the dropout weights."
+        yield Finding("alert", f"Dropout looks informative: {association} {advice}", "dropout")
+
+
+def _factors(result: VpcResult) -> Iterator[Finding]:
+    correction = result.outcome.correction
+    if correction is None:
+        return
+    if (extreme := extreme_factors(correction)).any():
+        factors, rows = correction.factor[extreme], result.setup.study.rows[extreme]
+        what = f"factors beyond {EXTREME_FOLD}-fold" if correction.bound is not None else "shifts beyond ±2.3"
+        text = (
+            f"{counted(len(rows), 'record')} (data rows {listed(rows, 4)}) have correction {what}, from "
+            f"{digits(factors.min())} to {digits(factors.max())}. Their predictions are far from the reference, "
+            "so they can dominate a bin: narrow the bins or stratify."
+        )
+        yield Finding("caution", text, "factors")
+    if len(jumps := reference_jumps(result)):
+        text = (
+            f"The reference jumps {listed((place(result, jump) for _, jump in jumps.iterrows()), 3)}, more than "
+            "the subjects' own predictions do. The step in the corrected curves comes from who is in each bin."
+        )
+        yield Finding("caution", text, "factors")
+
+
+def _censoring(result: VpcResult) -> Iterator[Finding]:
+    censoring, bins = result.setup.censoring, result.view().bins
+    if censoring.without_limit.any():
+        text = (
+            f"{counted(int(censoring.without_limit.sum()), 'observation')} are marked as censored, but no "
+            "limit is known, so there is no simulated fraction to compare with. Give the limit."
+        )
+        yield Finding("caution", text, "vpc")
+    elif result.outcome.rule == "rank_observed" and bins is not None:
+        safe = censoring.default_rule(bins.members(), corrected=result.outcome.correction is not None)
+        if safe != "rank_observed":
+            text = (
+                "Ranking censored observations is biased under a correction or with several limits in a bin: "
+                "a true model then shows excursions. Use it only to reproduce tidyvpc."
+            )
+            yield Finding("alert", text, "vpc")
+
+
+def _bins(result: VpcResult) -> Iterator[Finding]:
+    bins, setup = result.view().bins, result.setup
+    if bins is None:
+        return
+    if beyond := int(beyond_edges(setup.x, setup.strata, result.settings).sum()):
+        text = f"An outer bin was added for {counted(beyond, 'record')} beyond the typed edges."
+        yield Finding("caution", text, "vpc")
+    tail = min((min(p, 100 - p) for p in result.settings.percentiles if 0 < p < 100), default=50)
+    needed = math.ceil(100 / tail) if "percentiles" in result.kind.uses else 10
+    sizes = np.bincount(bins.of_record, setup.censoring.quantified | (result.outcome.rule != "omit_both"))
+    if (thin := sizes < needed).any():
+        fewest = bins.table.iloc[sizes.argmin()]
+        text = (
+            f"{thin.sum()} of {counted(len(bins), 'bin')} {'has' if thin.sum() == 1 else 'have'} fewer than "
+            f"{needed} usable records (only {sizes.min():.0f} {place(result, fewest)}), so single records "
+            f"decide the outer {result.kind.cell}s there."
+        )
+        yield Finding("caution", text, "sensitivity")
+
+
+def _replicates(result: VpcResult) -> Iterator[Finding]:
+    level, replicates = result.settings.level, result.setup.study.replicates
+    needed = math.ceil(round(_FEWEST_REPLICATES_BEYOND * 200 / (100 - level), 6))
+    if replicates < needed:
+        text = (
+            f"With {counted(replicates, 'replicate')}, a {level:g}% band rests on a few extreme ones and is too "
+            f"narrow on average. Simulate at least {needed:,}."
+        )
+        yield Finding("caution", text, "vpc")
+
+
+def _records(result: VpcResult) -> Iterator[Finding]:
+    study = result.setup.study
+    for reason, count in result.left_out.items():
+        if reason not in result.study.left_out:
+            rows = listed(study.left_out[reason].index, 4)
+            text = f"Left out of every panel, with their simulations: {count:,} {reason} (data rows {rows})."
+            yield Finding("caution", text, "vpc")
+    if "correction" in result.kind.uses and result.settings.correction != "none" and study.pred is None:
+        text = (
+            "Neither table has values of PRED, so only the raw VPC is drawn. The median of each record's "
+            "simulations can stand in for it (--pred-from-simulations)."
+        )
+        yield Finding("caution", text, "vpc")

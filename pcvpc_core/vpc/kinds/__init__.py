@@ -1,0 +1,61 @@
+"""The kinds of check. Each is one module that turns a `Setup` into views; `KINDS` lists them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.kinds import continuous, discrete, npc, npde
+from pcvpc_core.vpc.kinds.kind import Kind
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.study import Study
+from pcvpc_core.wording import listed
+
+KINDS: Mapping[str, Kind] = {
+    "continuous": continuous.KIND,
+    "categorical": discrete.CATEGORICAL,
+    "count": discrete.COUNT,
+    "npde": npde.NPDE,
+    "npd": npde.NPD,
+    "npc": npc.KIND,
+}
+_MOST_CATEGORIES = 7
+
+
+def proposed_kind(study: Study) -> str:
+    """Whole numbers in the observed and the simulated data alike are categories, or counts if there are many."""
+    for values in (study.values[:2], study.values):
+        if not (values == np.rint(values)).all():
+            return "continuous"
+    lowest, highest = study.values.min(), study.values.max()
+    if highest - lowest < _MOST_CATEGORIES:
+        return "categorical"
+    # Concentrations rounded to whole numbers are still concentrations.
+    return "count" if lowest == 0 and np.median(study.values[:20]) <= 20 else "continuous"
+
+
+def kind_of(study: Study, settings: VpcSettings) -> str:
+    return proposed_kind(study) if settings.kind == "auto" else settings.kind
+
+
+def inapplicable(kind: str, settings: VpcSettings) -> list[str]:
+    """The changed settings that mean nothing to this kind."""
+    optional = set().union(*(other.uses for other in KINDS.values())) - KINDS[kind].uses
+    if settings.correction == "none":
+        optional.discard("correction")
+    return [name for name in settings.changed() if name in optional]
+
+
+def refuse_inapplicable(kind: str, settings: VpcSettings) -> None:
+    if names := inapplicable(kind, settings):
+        raise InputError(
+            f"The {KINDS[kind].title} cannot use {listed(names)}: {KINDS[kind].nature}. "
+            "Leave that out, or choose another kind of check."
+        )
+
+
+def for_kind(kind: str, settings: VpcSettings) -> VpcSettings:
+    """These settings, less those that the kind cannot use."""
+    default = VpcSettings(preset=settings.preset)
+    return replace(settings, **{name: getattr(default, name) for name in inapplicable(kind, settings)})

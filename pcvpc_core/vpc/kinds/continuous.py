@@ -1,0 +1,139 @@
+"""The binned VPC of a continuous outcome, raw and corrected."""
+
+from dataclasses import replace
+
+from pcvpc_core.arrays import Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc import references
+from pcvpc_core.vpc.censoring import AppliedRule
+from pcvpc_core.vpc.correction import (
+    Correction,
+    correct,
+    refusal,
+    refuse_unusable_predictions,
+    with_equal_spread,
+    with_spread_of_twins,
+)
+from pcvpc_core.vpc.kinds.kind import BINS, CORRECTION, DROPOUT, LIMITS, Kind, Outcome
+from pcvpc_core.vpc.percentiles import Percentiles
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.setup import Setup
+from pcvpc_core.vpc.views import View
+from pcvpc_core.wording import label, listed
+from pcvpc_core.work import Progress
+
+
+def run(setup: Setup, progress: Progress) -> Outcome:
+    settings = setup.settings
+    correction = _correction(setup) if can_correct(setup) else None
+    rule = censoring_rule(setup, setup.bins.members(), corrected=correction is not None)
+    raw = Percentiles(setup.study.values, settings, setup.censoring, rule, weights=setup.weights)
+    views = {"raw": raw.view(setup.bins)}
+    method = f"Percentiles {listed(settings.percentiles, 20)} of each bin."
+    if correction:
+        progress(0.5)
+        views["corrected"] = replace(raw, rescaling=correction.rescaling).view(setup.bins)
+        method += " " + describe(setup, references.describe(settings))
+    tested = "corrected" if correction else "raw"
+    return Outcome(views, method, tested, correction, rule if setup.censoring.observed else None)
+
+
+def residuals(setup: Setup, correction: Correction) -> View:
+    """Percentiles of Y / PRED - 1, or of Y - PRED, with their simulated bands."""
+    values, settings = setup.study.values, setup.settings
+    measure = Percentiles(values, settings, setup.censoring, "omit_both", correction.residual, setup.weights)
+    return measure.view(setup.bins)
+
+
+def can_correct(setup: Setup) -> bool:
+    """False if no correction is wanted or there are no predictions; refuses one that would be wrong."""
+    study, settings = setup.study, setup.settings
+    _refuse_contradictions(settings, has_twins=setup.twins is not None)
+    if settings.correction == "none" or study.pred is None:
+        return False
+    refuse_unusable_predictions(study, setup.x, settings)
+    if (unknown := setup.censoring.without_limit).any():
+        cause = (
+            "No limit is known for {records} that are marked as censored, so the simulations cannot be "
+            "censored alike and corrected percentiles would be biased. Give the limit (--lloq or --uloq)."
+        )
+        raise refusal(study, setup.x, unknown, cause)
+    return True
+
+
+def censoring_rule(setup: Setup, groups: list[Ints], *, corrected: bool) -> AppliedRule:
+    chosen = setup.settings.censoring_rule
+    rule = setup.censoring.default_rule(groups, corrected) if chosen == "auto" else chosen
+    if rule == "omit_both":
+        setup.censoring.require_limits()
+    return rule
+
+
+def corrected_title(setup: Setup) -> str:
+    if references.is_per_record(setup.settings):
+        return "Reference-corrected"
+    return (
+        "Prediction- and variability-corrected"
+        if setup.settings.variability_correction
+        else "Prediction-corrected"
+    )
+
+
+def describe(setup: Setup, reference: str) -> str:
+    settings = setup.settings
+    source = (
+        "its simulated median" if settings.pred_from_simulations else setup.study.roles.get("pred", "PRED")
+    )
+    bound = f", lower bound {label(settings.lower_bound)}" if settings.lower_bound != 0 else ""
+    spread = ", with the spread of its twin in the reference design" if setup.twins is not None else ""
+    return (
+        f"{corrected_title(setup)} ({settings.correction}{bound}): each record is rescaled "
+        f"from {source} to {reference}{spread}."
+    )
+
+
+def _correction(setup: Setup) -> Correction:
+    study, settings = setup.study, setup.settings
+    assert study.pred is not None
+    reference = references.given_reference(study, settings)
+    if reference is None:
+        reference = references.bin_reference(study, study.pred, setup.strata, setup.bins, settings)
+    correction = correct(study, setup.x, reference, settings)
+    if settings.variability_correction:
+        return with_equal_spread(correction, study, setup.x, setup.bins.members())
+    if setup.twins is not None:
+        return with_spread_of_twins(correction, study, setup.x, setup.twins)
+    return correction
+
+
+def _refuse_contradictions(settings: VpcSettings, *, has_twins: bool) -> None:
+    if settings.correction == "none":
+        return
+    if settings.take_logs and settings.correction == "proportional":
+        raise InputError("Logarithms are corrected by a shift, not a ratio. Choose the additive correction.")
+    if settings.correction == "additive" and settings.lower_bound != 0:
+        raise InputError(
+            "The additive correction has no lower bound. Set it to 0, or correct proportionally."
+        )
+    if has_twins and not references.is_per_record(settings):
+        raise InputError(
+            "Simulations of a reference design need each record's prediction in that design. "
+            "Choose that column as the reference."
+        )
+    if settings.variability_correction and references.is_per_record(settings):
+        raise InputError(
+            "Variability correction evens out the spread around a bin's reference, but here each record has "
+            "its own. Give simulations of the reference design instead, or choose a reference per bin."
+        )
+
+
+KIND = Kind(
+    "binned VPC",
+    run,
+    BINS
+    | LIMITS
+    | CORRECTION
+    | DROPOUT
+    | {"percentiles", "centre", "censoring_rule", "variability_correction"},
+    "it compares percentiles of a continuous outcome within bins",
+)

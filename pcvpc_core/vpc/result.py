@@ -1,0 +1,118 @@
+"""Running a check, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.kinds import KINDS, kind_of, refuse_inapplicable
+from pcvpc_core.vpc.kinds.kind import Kind, Outcome
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.setup import Setup, prepare
+from pcvpc_core.vpc.study import Study
+from pcvpc_core.vpc.views import View
+from pcvpc_core.wording import listed
+from pcvpc_core.work import Progress, silent
+
+_DEFAULTS = VpcSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class VpcResult:
+    study: Study
+    """As it was given; `setup.study` holds the records that were used."""
+    twins: Study | None
+    kind_name: str
+    setup: Setup
+    outcome: Outcome
+
+    @property
+    def settings(self) -> VpcSettings:
+        return self.setup.settings
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.kind_name]
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        return self.outcome.views
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """Reason -> the number of rows of the observed file left out for it."""
+        return {reason: len(rows) for reason, rows in self.setup.study.left_out.items() if len(rows)}
+
+    def view(self, name: str | None = None) -> View:
+        """By default the corrected view, where there is one."""
+        if name is not None and name not in self.views:
+            raise InputError(f"This result has no {name} view, only {listed(self.views)}.")
+        return self.views[name or self.outcome.tested]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The rows of vpc.csv."""
+        views = {name: view.table for name, view in self.views.items()}
+        stacked = pd.concat(views, names=["view", None]).reset_index(level="view")
+        return self.with_strata(stacked.drop(columns="bin", errors="ignore"))
+
+    @cached_property
+    def records(self) -> pd.DataFrame:
+        """The rows of records.csv: every value with its row in the file, its bin and its arithmetic."""
+        setup = self.setup
+        traced = {"stratum": setup.strata.of_record, "row": setup.study.rows, "id": setup.ids, "x": setup.x}
+        if (bins := self.view().bins) is not None:
+            of_record = bins.table.iloc[bins.of_record]
+            traced["bin"] = of_record["slot"].to_numpy() + 1
+            traced |= {edge: of_record[edge].to_numpy() for edge in ("bin_left", "bin_right")}
+        traced["observed"] = setup.study.values[0]
+        if flags := setup.censoring.observed:
+            traced["censored"] = np.select(list(flags.values()), [side.upper() for side in flags], "")
+        traced |= self._arithmetic()
+        if setup.weights is not None:
+            traced["weight"] = setup.weights
+        return self.with_strata(pd.DataFrame(traced | dict(self.outcome.per_record)))
+
+    def with_strata(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Replaces the `stratum` number by one leading column per stratifying variable."""
+        strata = self.setup.strata.table.iloc[table["stratum"]].reset_index(drop=True)
+        rest = table.drop(columns="stratum").reset_index(drop=True)
+        return strata.join(rest.set_axis(strata.index), lsuffix="_stratum") if strata.shape[1] else rest
+
+    def _arithmetic(self) -> dict[str, np.ndarray]:
+        correction, setup = self.outcome.correction, self.setup
+        if correction is None:
+            return {} if setup.study.pred is None else {"prediction": setup.study.pred}
+        steps = {"prediction": correction.pred, "reference": correction.reference}
+        if correction.bound is None:
+            steps |= {"factor": np.ones(len(correction.pred)), "shift": correction.factor}
+        else:
+            steps |= {"lower_bound": correction.bound} if correction.bound.any() else {}
+            steps["factor"] = correction.factor
+        if correction.spread is not None:
+            steps["spread"] = correction.spread
+        observed = np.where(setup.censoring.quantified, setup.study.values[0], np.nan)
+        return steps | {"corrected": correction.rescaling.of(observed)}
+
+
+def run_vpc(
+    study: Study,
+    settings: VpcSettings = _DEFAULTS,
+    *,
+    twins: Study | None = None,
+    progress: Progress = silent,
+) -> VpcResult:
+    """Computes the raw and, where the study has predictions, the corrected check.
+
+    `twins` is the same observed table loaded with simulations of a reference design; with a per-record
+    reference, it corrects the spread too. Raises `CorrectionError` if only the correction is impossible.
+    """
+    name = kind_of(study, settings)
+    refuse_inapplicable(name, settings)
+    kind = KINDS[name]
+    corrects = "correction" in kind.uses and settings.correction != "none"
+    setup = prepare(study, settings, twins if corrects else None, corrects=corrects)
+    return VpcResult(study, twins, name, setup, kind.run(setup, progress))

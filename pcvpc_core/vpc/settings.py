@@ -1,0 +1,126 @@
+"""What a visual predictive check can be asked to do. The sidebar, the flags and the settings file fill it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.settings import check_types
+
+Kind = Literal["auto", "continuous", "binless", "categorical", "count", "time_to_event", "npde", "npd", "npc"]
+Binning = Literal["optimal", "equal_count", "equal_width", "ntile", "centres"]
+Definition = Literal["linear", "weibull", "hazen", "nearest_rank"]
+Rule = Literal["auto", "omit_both", "rank_observed"]
+Preset = Literal["pcvpc", "psn", "tidyvpc", "vpc", "monolix"]
+Numbers = tuple[float, ...]
+
+_OWN: dict[str, Any] = {
+    "percentiles": (5.0, 50.0, 95.0),
+    "level": 95.0,
+    "quantiles": "linear",
+    "centre": "median",
+    "closed": "left",
+    "position": "median",
+    "shared_bins": False,
+    "outside_edges": "own_bin",
+    "censoring_rule": "auto",
+}
+PRESETS: Mapping[Preset, Mapping[str, Any]] = {
+    "pcvpc": _OWN,
+    "psn": _OWN
+    | {"quantiles": "nearest_rank", "centre": "pooled", "closed": "right", "outside_edges": "leave_out"},
+    "tidyvpc": _OWN | {"censoring_rule": "rank_observed"},
+    "vpc": _OWN | {"level": 90.0, "position": "mean", "shared_bins": True},
+    "monolix": _OWN
+    | {"quantiles": "hazen", "percentiles": (10.0, 50.0, 90.0), "level": 90.0, "position": "mean"},
+}
+_FROM_PRESET: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VpcSettings:
+    """Lists may be given for tuples. A stratum is named as its panel is titled: "SEX F, DOSE 100"."""
+
+    kind: Kind = "auto"
+    x: str | None = None
+    """A numeric design column; by default time."""
+
+    bins: str | int | Numbers | dict[str, Numbers] = "auto"
+    """ "auto", a count, edges, edges per stratum, or the name of a nominal-time column."""
+    binning: Binning = "optimal"
+    """How a count of bins is laid out. With "centres", the typed numbers are centres, not edges."""
+    closed: Literal["left", "right"] = _FROM_PRESET
+    shared_bins: bool = _FROM_PRESET
+    position: Literal["median", "mean"] = _FROM_PRESET
+    outside_edges: Literal["own_bin", "leave_out"] = _FROM_PRESET
+
+    stratify: tuple[str, ...] = ()
+    cuts: dict[str, int | Numbers] = field(default_factory=dict)
+    """Continuous stratifier -> a number of equally large groups, or the values to cut at."""
+    pool_endpoints: bool = False
+
+    correction: Literal["proportional", "additive", "none"] = "proportional"
+    reference: str | float | Numbers | dict[str, Numbers] = "median"
+    """ "median", "mean" or "geomean" of the bin's predictions; "COLUMN=VALUE" for a subgroup's median;
+    one number; one number per bin (per stratum); or the name of a column with one reference per record."""
+    lower_bound: float | str = 0.0
+    variability_correction: bool = False
+    exclude_invalid_pred: bool = False
+    pred_from_simulations: bool = False
+    """Take the median of each record's simulations as its prediction."""
+    take_logs: bool = False
+
+    lloq: float | str | None = None
+    """A number or a column; by default what the files say."""
+    uloq: float | str | None = None
+    censoring_rule: Rule = _FROM_PRESET
+
+    percentiles: Numbers = _FROM_PRESET
+    level: float = _FROM_PRESET
+    """Of the bands, in percent."""
+    quantiles: Definition = _FROM_PRESET
+    centre: Literal["median", "pooled"] = _FROM_PRESET
+    preset: Preset = "pcvpc"
+    """Whose conventions fill the fields that are not given."""
+
+    dropout_weights: bool = False
+    dropout_covariates: tuple[str, ...] = ()
+    planned_end: float | str | None = None
+    """When follow-up was planned to end: a time or a column. By default, the last visit."""
+
+    count_classes: Numbers = ()
+    """The lowest count of each class of a count VPC; by default chosen from the data."""
+    seed: int = 1
+    """For imputing censored values in npd and npde."""
+
+    def __post_init__(self) -> None:
+        for name, value in PRESETS.get(self.preset, _OWN).items():
+            if getattr(self, name) is _FROM_PRESET:
+                object.__setattr__(self, name, value)
+        if isinstance(self.stratify, str):
+            object.__setattr__(self, "stratify", (self.stratify,))
+        check_types(self)
+        object.__setattr__(self, "percentiles", tuple(sorted(set(self.percentiles))))
+        self._check_ranges()
+
+    def _check_ranges(self) -> None:
+        if not self.percentiles or not all(0 <= p <= 100 for p in self.percentiles):
+            raise InputError("Percentiles must be numbers from 0 to 100, such as 5, 50, 95.")
+        if max(self.percentiles) < 1:
+            raise InputError("Give percentiles in percent: 5, 50, 95 rather than 0.05, 0.5, 0.95.")
+        if not 1 < self.level < 100:
+            raise InputError(f"The band level is a percentage between 1 and 100, not {self.level:g}.")
+        if len(set(self.stratify)) != len(self.stratify) or len(self.stratify) > 2:
+            raise InputError("Stratify by one column or by two different ones.")
+        if isinstance(self.bins, int) and self.bins < 1:
+            raise InputError("The number of bins must be at least 1.")
+        if self.seed < 0:
+            raise InputError("The seed must not be negative.")
+
+    def with_preset(self, preset: Preset) -> "VpcSettings":
+        return replace(self, preset=preset, **PRESETS[preset])
+
+    def changed(self) -> list[str]:
+        """The fields that differ from this preset's defaults."""
+        default = VpcSettings(preset=self.preset)
+        return [f.name for f in fields(self) if getattr(self, f.name) != getattr(default, f.name)]

@@ -1,0 +1,155 @@
+"""A study made ready for one check: limits, scale, records to use, strata and bins."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc import columns
+from pcvpc_core.vpc.bins import Bins, beyond_edges, make_bins
+from pcvpc_core.vpc.censoring import Censoring
+from pcvpc_core.vpc.correction import lower_bound, unusable
+from pcvpc_core.vpc.dropout import Dropout, fit_dropout
+from pcvpc_core.vpc.references import given_reference, on_scale
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.strata import Strata, split, stratifiers
+from pcvpc_core.vpc.study import Study
+from pcvpc_core.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    study: Study
+    """Only the records in use; `left_out` accounts for the rest."""
+    settings: VpcSettings
+    x_name: str
+    strata: Strata
+    twins: Floats | None = None
+    """Like `study.values`, for the reference design."""
+
+    @cached_property
+    def x(self) -> Floats:
+        return columns.numbers(self.study, self.x_name, "x")
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        ids = self.study.records[self.study.roles["id"]].to_numpy()
+        return ids.astype(np.int64) if ids.dtype.kind == "f" and (ids % 1 == 0).all() else ids
+
+    @cached_property
+    def bins(self) -> Bins:
+        return make_bins(self.x, self.strata, self.settings, _nominal(self.study, self.settings))
+
+    @cached_property
+    def censoring(self) -> Censoring:
+        return Censoring(self.study)
+
+    @cached_property
+    def dropout(self) -> Dropout:
+        return fit_dropout(self.censoring, self.strata, self.settings)
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.dropout.weights if self.settings.dropout_weights else None
+
+
+def prepare(study: Study, settings: VpcSettings, twins: Study | None = None, *, corrects: bool) -> Setup:
+    x_name = study.roles["time"] if settings.x is None else columns.design_column(study, settings.x, "x")
+    if twins is not None:
+        require_same_records(study, twins)
+    used = _on_scale(_with_predictions(_with_limits(study, settings), settings), settings)
+    used = _leave_out(used, ~np.isfinite(columns.numbers(used, x_name, "x")), f"records without {x_name}")
+    if (nominal := _nominal(used, settings)) is not None:
+        used = _leave_out(used, pd.isna(nominal), f"records without {settings.bins}")
+    if corrects and settings.exclude_invalid_pred and used.pred is not None:
+        used = _leave_out(used, _uncorrectable(used, settings), "records whose prediction cannot be used")
+    strata = split(used, settings, stratifiers(used, settings))
+    if settings.outside_edges == "leave_out":
+        beyond = beyond_edges(columns.numbers(used, x_name, "x"), strata, settings)
+        used = _leave_out(used, beyond, "records outside the bin edges")
+        remaining, of_record = np.unique(strata.of_record[~beyond], return_inverse=True)
+        strata = Strata(of_record, strata.table.iloc[remaining].reset_index(drop=True))
+    paired = None if twins is None else on_scale(twins.values[:, np.isin(study.rows, used.rows)], settings)
+    return Setup(used, settings, x_name, strata, paired)
+
+
+def require_same_records(study: Study, other: Study) -> None:
+    same = np.array_equal(study.rows, other.rows)
+    if not (same and np.array_equal(study.values[0], other.values[0], equal_nan=True)):
+        raise InputError(
+            f"The two sets of simulations do not belong to the same records of {study.name}. "
+            "Load both with the same observed table and row filter."
+        )
+
+
+def _with_limits(study: Study, settings: VpcSettings) -> Study:
+    limits = {"lloq": study.lloq, "uloq": study.uloq}
+    for name, none in (("lloq", -np.inf), ("uloq", np.inf)):
+        if (given := getattr(settings, name)) is not None:
+            values = columns.numbers(study, given, f"the {name.upper()}")
+            limits[name] = np.where(np.isnan(values), none, values)
+    if (crossed := limits["lloq"] >= limits["uloq"]).any():
+        raise InputError(
+            f"The LLOQ is not below the ULOQ in data rows {listed(study.rows[crossed])} of {study.name}. "
+            "Correct one of the limits."
+        )
+    return replace(study, lloq=limits["lloq"], uloq=limits["uloq"])
+
+
+def _with_predictions(study: Study, settings: VpcSettings) -> Study:
+    return (
+        replace(study, pred=np.median(study.values[1:], axis=0)) if settings.pred_from_simulations else study
+    )
+
+
+def _on_scale(study: Study, settings: VpcSettings) -> Study:
+    if not settings.take_logs:
+        return study
+    censored_anyway = study.lloq > 0
+    if (at_fault := (study.values <= 0).any(axis=0) & ~censored_anyway).any():
+        raise InputError(
+            f"Logarithms cannot be taken: {counted(int(at_fault.sum()), 'record')} of {study.name} (data rows "
+            f"{listed(study.rows[at_fault])}) have observed or simulated values that are not above 0. "
+            "Give an LLOQ, or do not take logarithms."
+        )
+    return replace(
+        study,
+        values=on_scale(study.values, settings),
+        pred=None if study.pred is None else on_scale(study.pred, settings),
+        lloq=on_scale(study.lloq, settings),
+        uloq=on_scale(study.uloq, settings),
+    )
+
+
+def _nominal(study: Study, settings: VpcSettings) -> np.ndarray | None:
+    if not isinstance(settings.bins, str) or settings.bins == "auto":
+        return None
+    return study.records[columns.design_column(study, settings.bins, "the bins")].to_numpy()
+
+
+def _uncorrectable(study: Study, settings: VpcSettings) -> Flags:
+    bound = lower_bound(study, settings)
+    reference = given_reference(study, settings) if isinstance(settings.reference, str) else None
+    return np.any(
+        [unusable(values, bound) for values in (study.pred, reference) if values is not None], axis=0
+    )
+
+
+def _leave_out(study: Study, dropped: Flags, reason: str) -> Study:
+    if not dropped.any():
+        return study
+    if dropped.all():
+        raise InputError(f"Nothing is left of {study.name} after leaving out {reason}. Change that setting.")
+    kept = ~dropped
+    per_record = ("rows", "pred", "lloq", "uloq", "marked_below", "marked_above")
+    arrays = {name: getattr(study, name)[kept] for name in per_record if getattr(study, name) is not None}
+    return replace(
+        study,
+        records=study.records[kept].reset_index(drop=True),
+        values=study.values.compress(kept, axis=1),
+        left_out={**study.left_out, reason: study.records[dropped].set_axis(study.rows[dropped])},
+        **arrays,
+    )

@@ -1,0 +1,95 @@
+"""Splitting records by covariates, and always by endpoint."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc import columns
+from pcvpc_core.vpc.settings import Numbers, VpcSettings
+from pcvpc_core.vpc.study import Study
+from pcvpc_core.wording import label
+
+MOST_STRATA = 200
+MOST_LEVELS = 8
+"""A numeric column with more values than this is continuous, and is cut into groups."""
+DEFAULT_GROUPS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    of_record: Ints
+    table: pd.DataFrame
+    """One row per stratum and one column per stratifying variable."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def names(self) -> list[str]:
+        """ "SEX F, DOSE 100"; without stratifiers, one empty name."""
+        rows = self.table.to_numpy(dtype=object)
+        return [", ".join(f"{c} {label(v)}" for c, v in zip(self.table, row, strict=True)) for row in rows]
+
+    def members(self) -> list[Ints]:
+        order = np.argsort(self.of_record, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.of_record))[:-1])
+
+
+def stratifiers(study: Study, settings: VpcSettings) -> list[str]:
+    chosen = [columns.design_column(study, name, "a stratifier") for name in settings.stratify]
+    endpoint = None if settings.pool_endpoints else study.roles.get("endpoint")
+    return list(dict.fromkeys([endpoint, *chosen] if endpoint else chosen))
+
+
+def is_continuous(study: Study, column: str) -> bool:
+    many = columns.is_numeric(study, column) and study.records[column].nunique() > MOST_LEVELS
+    return many and column not in (study.roles.get("endpoint"), study.roles["id"])
+
+
+def split(study: Study, settings: VpcSettings, by: list[str]) -> Strata:
+    cuts = {columns.named(study, name, "a covariate to cut"): cut for name, cut in settings.cuts.items()}
+    groups = {column: _groups(study, column, cuts.get(column)) for column in by}
+    combined = np.zeros(len(study.records), dtype=np.int64)
+    for codes, levels in groups.values():
+        combined = combined * len(levels) + codes
+    _, first, of_record = np.unique(combined, return_index=True, return_inverse=True)
+    if len(first) > MOST_STRATA:
+        raise InputError(
+            f"Splitting {study.name} by {' and '.join(by)} gives {len(first):,} strata, and at most "
+            f"{MOST_STRATA} are possible. Choose a column with fewer values."
+        )
+    table = {column: [levels[code] for code in codes[first]] for column, (codes, levels) in groups.items()}
+    return Strata(of_record, pd.DataFrame(table, index=range(len(first))))
+
+
+def _groups(study: Study, column: str, cut: int | Numbers | None) -> tuple[Ints, list[object]]:
+    """Each record's group, and the groups' labels. Records without a value form a group of their own."""
+    if cut is None and not is_continuous(study, column):
+        codes, found = pd.factorize(study.records[column], sort=True)
+        levels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in found.tolist()]
+    else:
+        values = columns.numbers(study, column, "cutting into groups")
+        edges = _cut_points(study, column, DEFAULT_GROUPS if cut is None else cut)
+        codes = np.where(np.isnan(values), -1, np.searchsorted(edges, values, side="right"))
+        words = [f"{edge:.10g}" for edge in edges]
+        inner = [f"{low} to < {high}" for low, high in pairwise(words)]
+        levels = [f"< {words[0]}", *inner, f">= {words[-1]}"] if words else ["all"]
+    return np.where(codes < 0, len(levels), codes), [*levels, "missing"]
+
+
+def _cut_points(study: Study, column: str, cut: int | Numbers) -> list[float]:
+    if not isinstance(cut, int):
+        if not np.isfinite(cut).all():
+            raise InputError(f"The values at which {column} is cut must be finite numbers.")
+        return sorted(set(cut))
+    if not 1 <= cut <= MOST_STRATA:
+        raise InputError(f"{column} can be cut into 1 to {MOST_STRATA} groups, not {cut}.")
+    # Each subject counts once, however many samples they gave.
+    per_subject = study.records[list({study.roles["id"], column})].drop_duplicates()[column].dropna()
+    if per_subject.empty:
+        return []
+    return np.unique(np.quantile(per_subject, np.arange(1, cut) / cut).round(10)).tolist()

@@ -1,0 +1,3 @@
+from pcvpc_ui.cli import main
+
+main(prog_name="pcvpc")

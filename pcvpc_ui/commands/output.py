@@ -1,0 +1,35 @@
+"""What the commands say, all of it on standard error."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from pcvpc_core.findings import Finding
+from pcvpc_core.work import Progress
+
+
+@contextmanager
+def progress_bar(task: str) -> Iterator[Progress]:
+    """Shows a percentage on a terminal, once the task has taken a second."""
+    start, shown = time.monotonic(), False
+
+    def report(share: float) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() and time.monotonic() - start > 1:
+            shown = True
+            click.echo(f"\r{task}: {share:.0%}", err=True, nl=False)
+
+    try:
+        yield report
+    finally:
+        if shown:
+            click.echo("\r" + " " * (len(task) + 6) + "\r", err=True, nl=False)
+
+
+def tell(caption: str, findings: Iterable[Finding], out: Path) -> None:
+    lines = [caption, *(f"{finding.level.capitalize()}: {finding.text}" for finding in findings)]
+    click.echo("\n".join([*lines, f"Written to {out}"]), err=True)

@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FILE = click.Path(path_type=Path)
+
+
+def _flag(name: str, help: str) -> Any:
+    return click.option(name, is_flag=True, default=None, help=help)
+
+
+@click.command()
+@click.argument("observed", type=_FILE)
+@click.argument("simulated", type=_FILE, nargs=-1)
+@click.option("--out", required=True, type=_FILE, metavar="DIR", help="Where the tables and figures go.")
+@click.option("--kind", help="continuous, binless, categorical, count, time_to_event, npde, npd or npc.")
+@click.option("--x", metavar="COL", help="The x axis; by default time.")
+@click.option(
+    "--bins", metavar="auto|N|EDGE,...|COL", help="Automatic, a count, edges, or a nominal-time column."
+)
+@click.option("--binning", help="For a count: optimal, equal_count, equal_width or ntile. Or: centres.")
+@click.option("--closed", metavar="left|right", help="The side of a bin that holds its edge.")
+@_flag("--shared-bins", "The same bins in every stratum.")
+@click.option("--stratify", metavar="COL[,COL]", help="Split by one or two design columns.")
+@click.option(
+    "--cut", "cuts", multiple=True, metavar="COL=N|COL=EDGE,...", help="Groups of a continuous stratifier."
+)
+@_flag("--pool-endpoints", "Do not split by endpoint.")
+@click.option("--percentiles", metavar="5,50,95", help="In percent.")
+@click.option("--level", type=float, help="Of the bands, in percent.")
+@click.option("--quantiles", help="linear, weibull, hazen or nearest_rank.")
+@click.option("--preset", help="Another tool's conventions: psn, tidyvpc, vpc or monolix.")
+@click.option("--correction", help="proportional, additive (for logged data) or none.")
+@click.option(
+    "--reference", help="median, mean, geomean, COL=VALUE, a number, a number per bin, or a column."
+)
+@click.option("--lower-bound", metavar="NUMBER|COL", help="Of the proportional correction.")
+@_flag("--variability-correction", "Even out the simulated spread within each bin.")
+@_flag("--exclude-invalid-pred", "Leave out records whose prediction cannot be corrected.")
+@_flag("--pred-from-simulations", "Use each record's simulated median as its prediction.")
+@_flag("--take-logs", "Take logarithms of observations, simulations and predictions first.")
+@click.option("--lloq", metavar="NUMBER|COL", help="The lower limit of quantification.")
+@click.option("--uloq", metavar="NUMBER|COL", help="The upper limit of quantification.")
+@click.option("--censoring-rule", help="auto, omit_both or rank_observed.")
+@_flag("--dropout-weights", "Weight records by the inverse chance of still being in the study.")
+@click.option("--dropout-covariates", metavar="COL,...", help="Further terms of the dropout model.")
+@click.option("--planned-end", metavar="NUMBER|COL", help="When follow-up was planned to end.")
+@click.option("--count-classes", metavar="0,1,3,...", help="The lowest count of each class.")
+@click.option("--seed", type=int, help="For imputing censored values in npd and npde.")
+@click.option("--compare", type=_FILE, metavar="FILE", help="A second model's simulations.")
+@click.option("--twins", type=_FILE, metavar="FILE", help="Simulations of the reference design.")
+@click.option(
+    "--role", "roles", multiple=True, metavar="ROLE=COL", help="Name a role's column; ROLE= unsets it."
+)
+@click.option("--filter", "row_filter", metavar="TEXT", help='The records to keep, such as "DOSE >= 100".')
+@_flag("--whole-replicates", "Leave out a last replicate that is cut short.")
+@_flag("--log-y", "Draw on a logarithmic axis.")
+@_flag("--envelope", "Draw the envelope of the whole-figure test.")
+@_flag("--no-figures", "Write only the tables.")
+def vpc(
+    observed: Path, simulated: tuple[Path, ...], out: Path, no_figures: bool | None, **flags: Any
+) -> None:
+    """Compute the raw and the prediction-corrected VPC, or another kind of check."""
+    from pcvpc_core.figures.vpc import Look
+    from pcvpc_core.report.analysis import Analysis
+    from pcvpc_core.report.contents import output_files, vpc_figures, vpc_tables
+    from pcvpc_core.report.folder import write_folder
+    from pcvpc_core.vpc.caption import caption
+    from pcvpc_core.vpc.checks.comparison import with_simulations
+    from pcvpc_core.vpc.settings import VpcSettings
+    from pcvpc_core.vpc.study import StudySettings, load_study
+    from pcvpc_ui.commands.output import progress_bar, tell
+    from pcvpc_ui.parsing import with_flags
+
+    settings, look = with_flags(VpcSettings(), flags), with_flags(Look(), flags)
+    with progress_bar("Reading") as progress:
+        study = load_study(
+            observed, *simulated, settings=with_flags(StudySettings(), flags), progress=progress
+        )
+    second, twins = (flags[name] and with_simulations(study, flags[name]) for name in ("compare", "twins"))
+    analysis = Analysis(study=study, second=second, twins=twins, vpc=settings, look=look)
+    with progress_bar("Computing") as progress:
+        result = analysis.vpc_result(progress)
+    figures = {} if no_figures else dict(vpc_figures(analysis))
+    write_folder(out, output_files(vpc_tables(analysis), figures))
+    tell(caption(result), analysis.vpc_findings(), out)

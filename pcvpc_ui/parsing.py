@@ -1,0 +1,84 @@
+"""Text as typed into a flag or a field, turned into settings."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.settings import PRESETS, VpcSettings
+from pcvpc_core.wording import label
+
+Settings = TypeVar("Settings")
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for part in re.split(r"[,\s]+", text.replace("−", "-")) if part)
+    except ValueError:
+        raise InputError(f"“{text}” is not a list of numbers such as 0, 2.5, 8.") from None
+
+
+def number_lists(text: str) -> list[tuple[float, ...]]:
+    """One list per stratum, parted by semicolons."""
+    return [numbers(part) for part in text.split(";") if part.strip()]
+
+
+def as_text(*lists: Iterable[float]) -> str:
+    return "; ".join(", ".join(map(label, values)) for values in lists)
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def number_or_name(text: str) -> float | str | None:
+    """None for no text."""
+    try:
+        return float(text.replace("−", "-"))
+    except ValueError:
+        return text.strip() or None
+
+
+def count_or_numbers(text: str) -> int | tuple[float, ...]:
+    return int(text) if text.strip().isdecimal() else numbers(text)
+
+
+def _starts_like_a_number(text: str) -> bool:
+    return bool(re.match(r"\s*[-−+.]*\d[\d.e+-]*\s*($|[,;\s])", text, re.IGNORECASE))
+
+
+def _bins(text: str) -> object:
+    return count_or_numbers(text) if _starts_like_a_number(text) else text
+
+
+def _reference(text: str) -> object:
+    if not _starts_like_a_number(text):
+        return text
+    return numbers(text) if "," in text else numbers(text)[0]
+
+
+def _pairs(texts: Iterable[str], read: Callable[[str], object] = str) -> dict[str, object]:
+    if malformed := [text for text in texts if "=" not in text]:
+        raise InputError(f"“{malformed[0]}” must have the form NAME=VALUE.")
+    return {name.strip(): read(value.strip()) for name, _, value in (text.partition("=") for text in texts)}
+
+
+_READERS: Mapping[str, Callable[[Any], object]] = {
+    "bins": _bins,
+    "reference": _reference,
+    "cuts": lambda texts: _pairs(texts, count_or_numbers),
+    "roles": _pairs,
+    **dict.fromkeys(("percentiles", "count_classes"), numbers),
+    **dict.fromkeys(("stratify", "dropout_covariates"), names),
+    **dict.fromkeys(("lloq", "uloq", "lower_bound", "planned_end"), number_or_name),
+}
+
+
+def with_flags(settings: Settings, flags: Mapping[str, Any]) -> Settings:
+    """These settings, overruled by those flags that were given and are named like their fields."""
+    given = {f.name: flags[f.name] for f in fields(settings) if flags.get(f.name) not in (None, ())}  # type: ignore[arg-type]
+    values = {name: _READERS.get(name, lambda value: value)(value) for name, value in given.items()}
+    if isinstance(settings, VpcSettings):
+        values = {**PRESETS.get(given.get("preset", ""), {}), **values}
+    return replace(settings, **values)  # type: ignore[type-var]

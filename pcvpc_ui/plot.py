@@ -1,0 +1,59 @@
+"""The one plot component. Unlike `st.plotly_chart`, it keeps the zoom, and reports dragged bin edges."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from pcvpc_core.figures.screen import to_json
+from pcvpc_core.figures.spec import Figure, Format
+from pcvpc_ui.paths import ROOT
+from pcvpc_ui.widgets import download, plain
+
+_SCRIPT = (ROOT / "assets" / "plot.js").read_text(encoding="utf-8")
+
+
+def plot(
+    figure: Figure,
+    name: str,
+    *,
+    on_pick: Callable[[str, Any], None] | None = None,
+    on_edge: Callable[..., None] | None = None,
+    key: str = "",
+) -> None:
+    """Draws a figure with its export menu. `name` is the figure's name in reports and files.
+
+    `on_pick` gets a clicked mark's `picks` and id. `on_edge` gets `stratum`, and `remove` or `add` or both.
+    """
+    key = key or f"plot {name}"
+
+    def picked() -> None:
+        if on_pick and (pick := st.session_state[key].pick):
+            on_pick(pick["picks"], pick["id"])
+
+    def edited() -> None:
+        if on_edge and (edit := st.session_state[key].edge):
+            on_edge(**edit)
+
+    component = st.components.v2.component(
+        "plot", html="<div class=plot></div>", js=_SCRIPT, isolate_styles=False
+    )
+    with st.container(key=f"figure {key}", gap=None):
+        data = {"figure": to_json(figure), "editable": on_edge is not None}
+        component(data=data, key=key, on_pick_change=picked, on_edge_change=edited)
+        with st.popover("Export", icon=":material/ios_share:", type="tertiary", key=f"export {key}"):
+            _export_menu(figure, name, key)
+
+
+def _export_menu(figure: Figure, name: str, key: str) -> None:
+    with st.container(horizontal=True):
+        for kind in get_args(Format):
+            download(f"{name}.{kind}", partial(_file, figure, kind), kind.upper(), key=f"{key} {kind}")
+    st.caption(plain(figure.caption))
+
+
+def _file(figure: Figure, kind: Format) -> bytes:
+    from pcvpc_core.figures.files import to_file
+
+    return to_file(figure, kind)

@@ -1,0 +1,111 @@
+"""What one browser tab holds. It lives in that tab's session alone, and survives a change of page.
+
+Widgets never own a value: they show the analysis's settings, and their callbacks replace it.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import streamlit as st
+
+from pcvpc_core.examples import STUDIES, example_files
+from pcvpc_core.figures.vpc import Look
+from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.transitions import FollowUp, ResidualSettings, load_follow_up
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.study import Study, load_study
+
+Section = Literal["vpc", "look", "residuals"]
+
+
+@dataclass
+class Workspace:
+    analysis: Analysis = field(default_factory=Analysis)
+    example: str | None = None
+    """The name of the example study, while one is loaded."""
+    example_outcomes: str | None = None
+    """Likewise for the follow-up data."""
+    lower_row: Literal["Transitions", "Records"] = "Transitions"
+    picked_row: int | None = None
+    earlier_bins: list[VpcSettings] = field(default_factory=list)
+
+
+def workspace() -> Workspace:
+    return st.session_state.setdefault("workspace", Workspace())
+
+
+def analysis() -> Analysis:
+    return workspace().analysis
+
+
+def update(**changes: Any) -> None:
+    """Replaces fields of the analysis."""
+    workspace().analysis = replace(analysis(), **changes)
+
+
+def change(section: Section, **changes: Any) -> None:
+    """Replaces fields of one of its settings."""
+    update(**{section: replace(getattr(analysis(), section), **changes)})
+
+
+def restart_bins(**changes: Any) -> None:
+    """For a change of x or strata: whatever was typed for the old bins or strata no longer fits."""
+    before, default = analysis().vpc, VpcSettings()
+    outdated = (tuple, dict) if "x" in changes else (dict,)
+    typed = [name for name in ("bins", "reference") if isinstance(getattr(before, name), outdated)]
+    change("vpc", **{name: getattr(default, name) for name in typed} | changes)
+    workspace().earlier_bins = []
+
+
+def set_study(study: Study) -> None:
+    """The user's own study. Settings carry over to another run of the same design, and to nothing else."""
+    _drop_examples()
+    before = analysis().study
+    if before is None or before.design_columns != study.design_columns:
+        update(vpc=VpcSettings(), look=Look())
+    _replace_study(study)
+
+
+def set_follow_up(follow_up: FollowUp) -> None:
+    """The user's own follow-up data. They never stand beside an example, which could pass for theirs."""
+    _drop_examples()
+    update(follow_up=follow_up, memory={})
+    workspace().lower_row = "Transitions"
+
+
+def open_example(name: str) -> None:
+    """The concentration trial comes with its outcomes."""
+    space = workspace()
+    outcomes = space.example_outcomes or "stable"
+    space.analysis, space.example, space.example_outcomes = (
+        Analysis(look=Look(log_y=STUDIES[name].log_y)),
+        name,
+        None,
+    )
+    _replace_study(example_study(name))
+    if name.endswith("_model"):
+        open_example_outcomes(outcomes)
+
+
+def open_example_outcomes(name: str) -> None:
+    if workspace().example is None:
+        workspace().analysis = Analysis()
+    update(follow_up=load_follow_up(*example_files(name)), residuals=ResidualSettings())
+    workspace().example_outcomes = name
+
+
+@st.cache_resource(show_spinner="Simulating the example")
+def example_study(name: str) -> Study:
+    """Shared between sessions, as nothing else is."""
+    return load_study(*example_files(name))
+
+
+def _replace_study(study: Study) -> None:
+    update(study=study, second=None, twins=None, memory={})
+    workspace().picked_row, workspace().earlier_bins = None, []
+
+
+def _drop_examples() -> None:
+    space = workspace()
+    if space.example or space.example_outcomes:
+        space.analysis, space.example, space.example_outcomes = Analysis(), None, None

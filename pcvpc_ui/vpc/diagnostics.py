@@ -1,0 +1,112 @@
+"""The tabs of the Diagnostics page."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.report.csv import csv_bytes
+from pcvpc_core.report.figures import FIGURES
+from pcvpc_core.vpc.checks.envelope import envelope_test
+from pcvpc_core.vpc.checks.families import Family, persistence
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.wording import p_value
+from pcvpc_ui import state
+from pcvpc_ui.navigation import page
+from pcvpc_ui.plot import plot
+from pcvpc_ui.vpc.further import further_simulations
+from pcvpc_ui.widgets import bound, download, plain, progress_bar, show_table
+
+
+def sensitivity(analysis: Analysis) -> None:
+    with progress_bar("Trying other bins") as progress:
+        family = analysis.sensitivity(progress)
+    _verdict(family)
+    plot(FIGURES["sensitivity"](analysis), "sensitivity")
+    st.markdown("**Which excursions persist**")
+    excursions = persistence(analysis.vpc_result(), family)
+    if excursions.empty:
+        st.caption("Nothing lies outside its band with the current bins.")
+    else:
+        st.caption("Each excursion under the current bins, and how many of the binnings above show it too.")
+        show_table(excursions, "persistence")
+
+
+def scan(analysis: Analysis) -> None:
+    with progress_bar("Splitting by each covariate") as progress:
+        family = analysis.scan(progress)
+    _verdict(family)
+    table, widths = family.table, [3, 2, 2, 3, 3, 3]
+    titles = ("Split by", "Adjusted p", "Its own p", "Outside their bands", "Typical distance (SD)")
+    for column, title in zip(st.columns(widths), titles, strict=False):
+        column.markdown(f"**{title}**")
+    for name, adjusted, p, outside, cells, size in table.itertuples(index=False):
+        *columns, last = st.columns(widths, vertical_alignment="center")
+        texts = (
+            name,
+            *(p_value(value).lstrip("p =") for value in (adjusted, p)),
+            f"{outside} of {cells}",
+            f"{size:.2f}",
+        )
+        for column, text in zip(columns, texts, strict=True):
+            column.text(text)
+        if last.button(
+            "Open on Review", key=f"open {name}", type="tertiary", icon=":material/arrow_forward:"
+        ):
+            state.update(vpc=family.results[name].settings)
+            st.switch_page(page("Review"))
+    st.caption(
+        "A split shows any misfit, not only one that its covariate causes. Equal p values are ranked by the "
+        "typical distance of the observed statistics from the simulated ones."
+    )
+    download("covariate_scan.csv", lambda: csv_bytes(table))
+
+
+def npde(analysis: Analysis) -> None:
+    name = "npd" if analysis.look.residual == "npd" else "npde"
+    hint = "npde decorrelates each subject's records; npd does not."
+    options = {"options": ["npde", "npd"], "required": True, "label_visibility": "collapsed", "help": hint}
+    bound(
+        st.segmented_control,
+        "Residual",
+        name,
+        lambda chosen: state.change("look", residual=chosen),
+        key="npde",
+        **options,
+    )
+    with progress_bar(f"Computing {name}") as progress:
+        result = analysis.other_kind(name, progress)  # type: ignore[arg-type]
+    _test(result)
+    plot(FIGURES[name](analysis), name)
+    download(f"{name}.csv", lambda: csv_bytes(result.records))
+
+
+def coverage(analysis: Analysis) -> None:
+    with progress_bar("Counting") as progress:
+        result = analysis.other_kind("npc", progress)
+    _test(result)
+    plot(FIGURES["coverage"](analysis), "coverage")
+    show_table(result.table.drop(columns="view").rename(columns={"x": "level", "statistic": "side"}), "npc")
+
+
+def comparison(analysis: Analysis) -> None:
+    hint = "A simulation table for the same observed records. Each model is corrected with its own PRED."
+    if not further_simulations("second", "A second model's simulations", hint):
+        return
+    analysis = replace(analysis, second=state.analysis().second)
+    with progress_bar("Checking the second model") as progress:
+        both = analysis.comparison(progress)
+    for number, result in enumerate((both.first, both.second), start=1):
+        _test(result, f"**Model {number}:** ")
+    plot(FIGURES["model_comparison"](analysis), "model_comparison")
+    download("vpc_comparison.csv", lambda: csv_bytes(both.table))
+
+
+def _verdict(family: Family) -> None:
+    st.markdown(plain(family.sentence))
+    for name, reason in family.skipped.items():
+        st.caption(plain(f"Not checked: {name}. {reason}"))
+
+
+def _test(result: VpcResult, lead: str = "") -> None:
+    st.markdown(lead + plain(envelope_test(result).sentence))

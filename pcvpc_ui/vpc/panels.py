@@ -1,0 +1,114 @@
+"""Review's plots of a predictive check, and what a click on them opens."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from pcvpc_core.report import figures
+from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.vpc.checks.influence import cell_records, without_each_subject
+from pcvpc_core.vpc.correction import CorrectionError
+from pcvpc_core.vpc.findings import place
+from pcvpc_core.vpc.percentiles import statistic_in_words
+from pcvpc_core.vpc.result import VpcResult
+from pcvpc_core.wording import counted, digits
+from pcvpc_ui import state
+from pcvpc_ui.plot import plot
+from pcvpc_ui.vpc.bins import drag
+from pcvpc_ui.widgets import plain, reporting_errors, show_table
+
+_REMEDIES: dict[str, tuple[str, dict[str, Any]]] = {
+    "additive": ("Use the additive correction", {"correction": "additive", "lower_bound": 0.0}),
+    "exclude": ("Leave these records out", {"exclude_invalid_pred": True}),
+}
+
+
+def vpc_row(analysis: Analysis, refusal: CorrectionError | None) -> None:
+    """The VPCs. Where the corrected one is missing, its place holds the reason and the way out."""
+    result = analysis.vpc_result()
+    lacks_pred = (
+        "correction" in result.kind.uses
+        and result.settings.correction != "none"
+        and not result.outcome.correction
+    )
+    left, right = st.columns(2) if refusal or lacks_pred else (st.container(), None)
+    with left, reporting_errors():
+        figure = figures.vpc(analysis, state.workspace().picked_row)
+        plot(figure, "vpc", on_pick=_pick, on_edge=partial(drag, result))
+    if right and refusal:
+        with right:
+            _refusal(refusal)
+    elif right:
+        right.info("There is no corrected VPC, because neither table has values of PRED.")
+        right.button(
+            "Use each record's simulated median as PRED",
+            on_click=partial(state.change, "vpc", pred_from_simulations=True),
+        )
+    if (
+        (cell := st.session_state.pop("picked cell", None))
+        and cell[0] in result.views
+        and cell[1] in result.view(cell[0]).cells.index
+    ):
+        _excursion(result, *cell)
+
+
+def record_row(analysis: Analysis) -> None:
+    picked, result = state.workspace().picked_row, analysis.vpc_result()
+    left, right = st.columns(2)
+    with left, reporting_errors():
+        if result.outcome.correction or (analysis.look.residual != "relative" and "lloq" in result.kind.uses):
+            plot(figures.record_residuals(analysis, picked), "record_residuals", on_pick=_pick)
+    with right, reporting_errors():
+        if result.settings.dropout_weights:
+            plot(figures.FIGURES["dropout_weights"](analysis), "dropout_weights")
+        elif result.outcome.correction:
+            plot(figures.factors(analysis, picked), "factors", on_pick=_pick)
+
+
+def _pick(picks: str, number: int) -> None:
+    if picks == "record":
+        state.workspace().picked_row = number
+    else:
+        st.session_state["picked cell"] = (picks.removeprefix("cell "), number)
+
+
+def _refusal(refusal: CorrectionError) -> None:
+    st.error(f"**No corrected VPC.** {plain(str(refusal))}", icon=":material/error:")
+    with st.container(horizontal=True):
+        for remedy in refusal.remedies:
+            title, changes = _REMEDIES[remedy]
+            kind = "primary" if remedy == refusal.remedies[0] else "secondary"
+            st.button(
+                title, type=kind, on_click=partial(state.change, "vpc", **changes), key=f"remedy {remedy}"
+            )  # type: ignore[arg-type]
+    show_table(refusal.records, "uncorrectable_records", height=160)
+
+
+@st.dialog("What this point rests on", width="large")
+def _excursion(result: VpcResult, view: str, cell: int) -> None:
+    row = result.view(view).table.loc[cell]
+    values = {name: digits(row[name]) for name in ("observed", "sim_md", "sim_lo", "sim_hi")}
+    st.markdown(
+        plain(
+            f"The {view} {statistic_in_words(row['statistic'])} {place(result, row)} is {values['observed']}. "
+            f"The simulations give {values['sim_md']} (band {values['sim_lo']} to {values['sim_hi']})."
+        )
+    )
+    left, right = st.columns([5, 6])
+    with left, reporting_errors():
+        without = without_each_subject(result, cell, view)
+        st.markdown("**Without each subject**")
+        show_table(without, "without_each_subject", height=300)
+        if cell in result.view(view).excursions.index:
+            decisive = int((~without["outside"].fillna(True)).sum())
+            st.caption(
+                f"{counted(decisive, 'subject')} would each, by their absence, bring it inside its band."
+            )
+    with right:
+        st.markdown(f"**Its {counted(int(row['n_obs']), 'record')}**")
+        show_table(
+            cell_records(result, cell, view).drop(columns=["bin", "bin_left", "bin_right"]),
+            "bin_records",
+            height=300,
+        )

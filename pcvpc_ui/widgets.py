@@ -1,0 +1,120 @@
+"""Controls bound to settings, and the ways in which pages speak. Text from files stays text in all of them."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding
+from pcvpc_core.report.csv import csv_bytes
+from pcvpc_core.work import Progress
+from pcvpc_ui import state
+from pcvpc_ui.navigation import link
+
+_ICONS = {
+    "alert": ":red[:material/error:]",
+    "caution": ":orange[:material/warning:]",
+    "note": ":gray[:material/info:]",
+}
+
+
+def plain(text: str) -> str:
+    """Escapes Markdown, which Streamlit renders in nearly every label and message."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    apply: Callable[[Any], None],
+    *,
+    key: str,
+    **options: Any,
+) -> None:
+    """A widget that shows `value` and hands changes to `apply`. If that refuses, it says why and goes back."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+
+    def changed() -> None:
+        try:
+            apply(st.session_state[key])
+        except InputError as error:
+            st.session_state[f"{key} refusal"] = str(error)
+
+    widget(label, key=key, on_change=changed, **options)
+    if refusal := st.session_state.pop(f"{key} refusal", None):
+        st.error(plain(refusal))
+
+
+def setting(
+    widget: Callable[..., Any],
+    label: str,
+    section: state.Section,
+    name: str,
+    *,
+    show: Callable[[Any], Any] = lambda value: value,
+    read: Callable[[Any], Any] = lambda value: value,
+    **options: Any,
+) -> None:
+    """A widget for one field of the settings; `show` and `read` convert to and from the widget's value."""
+    value = show(getattr(getattr(state.analysis(), section), name))
+    options.setdefault("key", f"{section}.{name}")
+    bound(widget, label, value, lambda new: state.change(section, **{name: read(new)}), **options)
+
+
+def choice(label: str, section: state.Section, name: str, labels: Mapping[Any, str], **options: Any) -> None:
+    setting(st.selectbox, label, section, name, options=list(labels), format_func=labels.get, **options)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Shows bad input as a message, and lets the rest of the page draw."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+
+
+@contextmanager
+def progress_bar(task: str) -> Iterator[Progress]:
+    """Appears only if the task is slow. Each report also lets Streamlit stop work that is no longer wanted."""
+    place, due = st.empty(), time.monotonic() + 0.4
+
+    def report(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + 0.15
+            place.progress(min(max(share, 0.0), 1.0), plain(task))
+
+    try:
+        yield report
+    finally:
+        place.empty()
+
+
+def show_findings(findings: Iterable[Finding], *, here: str = "", key: str = "finding") -> None:
+    """One line each, with a link to the view that holds the evidence unless that is `here`."""
+    for number, finding in enumerate(findings):
+        with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+            st.markdown(f"{_ICONS[finding.level]} {plain(finding.text)}", width="stretch")
+            if finding.view != here:
+                link(finding.view, key=f"{key} {number}")
+
+
+def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
+    """A table, with its download at full precision."""
+    digits = {column: st.column_config.NumberColumn(format="%.5g") for column in table.select_dtypes("float")}
+    st.dataframe(table, hide_index=True, column_config=digits, placeholder="", **options)
+    download(f"{name}.csv", lambda: csv_bytes(table))
+
+
+def download(file_name: str, content: Callable[[], bytes], label: str = "", **options: Any) -> None:
+    """`content` runs on the click, outside the session, so it must not reach for the state."""
+    options = {"key": f"download {file_name}", "icon": ":material/download:"} | options
+    st.download_button(label or plain(file_name), content, file_name, on_click="ignore", **options)
