@@ -10,9 +10,11 @@ from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions.cohort import Cohort
 from pcvpc_core.transitions.follow_up.cells import in_order, labels, named, numbers, refuse
+from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.wording import listed
 
 MOST_LEVELS = 30
+PREDICTED = "predicted "
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def covariate_table(cohort: Cohort, predicted: pd.DataFrame) -> pd.DataFrame:
     """What censoring may be modelled on: the baseline covariates, and the predictions themselves."""
     follow_up = cohort.follow_up
     table = follow_up.columns[list(follow_up.covariates)].iloc[cohort.members].set_axis(cohort.ids)
-    return pd.concat([table, predicted.add_prefix("predicted ")], axis=1)
+    return pd.concat([table, predicted.add_prefix(PREDICTED)], axis=1)
 
 
 def chosen(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
@@ -95,3 +97,22 @@ def strata_of(covariates: pd.DataFrame) -> np.ndarray:
     if not parts:
         return np.full(len(covariates), "everyone", dtype=object)
     return reduce(lambda first, second: first + ", " + second, parts).to_numpy()
+
+
+def covariate_choices(follow_up: FollowUp) -> list[str]:
+    return [*follow_up.covariates, *(PREDICTED + state for state in follow_up.predictions[0].columns)]
+
+
+def probability_columns(follow_up: FollowUp) -> list[str]:
+    """Those that could hold a supplied G."""
+    values = follow_up.columns.select_dtypes("float")
+    return list(values.columns[(values.min() >= 0) & (values.max() <= 1) & (values % 1 > 0).any()])
+
+
+def time_columns(follow_up: FollowUp) -> list[str]:
+    """Those that could hold everyone's censoring time: they equal the end of follow-up for the censored."""
+    spells, values = follow_up.spells[follow_up.spells.is_last], follow_up.columns.select_dtypes("number")
+    censored = spells.target < 0
+    ends_early = censored & (spells.stop < spells.stop.max())
+    matches = values[ends_early].eq(spells.stop[ends_early], axis=0).mean() > 0.5
+    return list(values.columns[matches & values[~censored].gt(spells.stop[~censored], axis=0).any()])

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
-from pcvpc_core.transitions.analysis import Analysis
 from pcvpc_core.transitions.censoring import CoxCensoring
 from pcvpc_core.transitions.covariates import chosen, strata_of, terms_of, usable
 from pcvpc_core.transitions.diagnostics import balance, summarise_weights
@@ -16,100 +15,109 @@ from pcvpc_core.transitions.estimators.cox import score_test
 from pcvpc_core.transitions.estimators.kaplan_meier import kaplan_meier
 from pcvpc_core.transitions.estimators.risk_sets import RiskSets
 from pcvpc_core.transitions.resampling import leave_one_out
+from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.transitions.weighting import Cap, Weighting, fit_weighting, standard_error
 
 MOST_CURVES = 6
 MOST_SUGGESTED = 6
 
 
-def influence_table(analysis: Analysis, candidates: int = 15) -> pd.DataFrame:
+def influence_table(sample: Sample, candidates: int = 15) -> pd.DataFrame:
     """People ranked by their exact, refitted effect on the destination that they move most.
 
     Refitted are those with the largest first-order influence, and the heaviest, for whom it is least reliable.
     """
-    sizes = np.array([np.abs(analysis.influence).max(axis=0), analysis.weighting.weights])
+    sizes = np.array([np.abs(sample.influence).max(axis=0), sample.weighting.weights])
     people = np.unique(np.argsort(-sizes, kind="stable")[:, :candidates])
-    without = leave_one_out(analysis, people).statistics["weighted"]
-    destination = np.nan_to_num(np.abs(without - analysis.residual)).argmax(axis=1)
-    residual, new = analysis.residual[destination], without[np.arange(len(people)), destination]
+    without = leave_one_out(sample, people).statistics["weighted"]
+    destination = np.nan_to_num(np.abs(without - sample.residual)).argmax(axis=1)
+    residual, new = sample.residual[destination], without[np.arange(len(people)), destination]
     table = pd.DataFrame(
         {
-            "id": analysis.cohort.ids[people],
-            "weight": analysis.weighting.weights[people],
-            "destination": np.array(analysis.destinations)[destination],
+            "id": sample.cohort.ids[people],
+            "weight": sample.weighting.weights[people],
+            "destination": np.array(sample.destinations)[destination],
             "residual": residual,
             "residual_without": new,
             "change": new - residual,
-            "se_analytic": standard_error(analysis.influence)[destination],
+            "se_analytic": standard_error(sample.influence)[destination],
         }
     )
     return table.dropna().sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def without_person(analysis: Analysis, person: str) -> pd.DataFrame:
+def without_person(sample: Sample, person: str) -> pd.DataFrame:
     """Every residual with and without one person, the censoring model refitted."""
-    position: Ints = np.flatnonzero(analysis.cohort.ids == str(person))
+    position: Ints = np.flatnonzero(sample.cohort.ids == str(person))
     if not len(position):
         raise InputError(f"Person {person} is not in the cohort.")
-    (without,) = leave_one_out(analysis, position).statistics["weighted"]
+    (without,) = leave_one_out(sample, position).statistics["weighted"]
     if np.isnan(without).any():
         raise InputError(
             f"Without person {person} the censoring model cannot be fitted: the result rests on them."
         )
     columns = {
-        "destination": analysis.destinations,
-        "residual": analysis.residual,
+        "destination": sample.destinations,
+        "residual": sample.residual,
         "residual_without": without,
     }
-    return pd.DataFrame(columns | {"change": without - analysis.residual})
+    return pd.DataFrame(columns | {"change": without - sample.residual})
 
 
-def weighting_at(analysis: Analysis, horizon: float) -> Weighting:
+def weighting_at(sample: Sample, horizon: float) -> Weighting:
     """The censoring model refitted for another horizon."""
-    if horizon == analysis.cohort.target.horizon:
-        return analysis.weighting
-    if analysis.settings.censoring == "supplied":
+    if horizon == sample.cohort.target.horizon:
+        return sample.weighting
+    if sample.settings.censoring == "supplied":
         raise InputError(
             "Supplied probabilities belong to one horizon. Choose a censoring model to see others."
         )
-    return fit_weighting(analysis.cohort, analysis.covariates, analysis.settings, horizon)
+    return fit_weighting(sample.cohort, sample.covariates, sample.settings, horizon)
 
 
-def horizon_table(analysis: Analysis, horizons: list[float]) -> pd.DataFrame:
+def horizon_table(sample: Sample, horizons: list[float]) -> pd.DataFrame:
     """Uncapped weights and observed shares at each horizon where the censoring model can be fitted."""
     rows = []
     for horizon in horizons:
         with suppress(InputError):
-            weighting = replace(weighting_at(analysis, horizon), cap=Cap())
+            weighting = replace(weighting_at(sample, horizon), cap=Cap())
             row = {"horizon": horizon} | asdict(
                 summarise_weights(weighting.weights, weighting.model.at_horizon)
             )
-            if analysis.cohort.has_paths or horizon >= analysis.cohort.target.horizon:
-                shares = weighting.mean(analysis.cohort.occupies(analysis.destinations, horizon))
+            if sample.cohort.has_paths or horizon >= sample.cohort.target.horizon:
+                shares = weighting.mean(sample.cohort.occupies(sample.destinations, horizon))
                 row |= {
                     f"observed_{state}": share
-                    for state, share in zip(analysis.destinations, shares, strict=True)
+                    for state, share in zip(sample.destinations, shares, strict=True)
                 }
             rows.append(row)
     return pd.DataFrame(rows)
 
 
-def swept_horizons(analysis: Analysis) -> list[float]:
+def swept_horizons(sample: Sample) -> list[float]:
     """From early on to twice the horizon, or the end of follow-up."""
-    horizon = analysis.cohort.target.horizon
-    last = min(2 * horizon, analysis.cohort.end.max())
+    horizon = sample.cohort.target.horizon
+    last = min(2 * horizon, sample.cohort.end.max())
     return sorted({horizon, *np.linspace(0, last, 13)[1:].round(9).tolist()})
 
 
-def balance_table(analysis: Analysis) -> pd.DataFrame:
-    terms = terms_of(analysis.covariates[usable(analysis.covariates)], every_level=True)
-    return balance(terms.names, terms.values, analysis.weighting.weights)
+def selectable_horizons(sample: Sample) -> list[float]:
+    """Round values across the sweep, and the predictions' own horizon."""
+    last = swept_horizons(sample)[-1]
+    size = 10 ** np.floor(np.log10(last / 20))
+    step = size * max(factor for factor in (1, 2, 5) if factor * size <= last / 19.99)
+    return sorted({sample.cohort.target.horizon, *np.arange(step, last + step / 1e6, step).round(9).tolist()})
 
 
-def censoring_curves(analysis: Analysis, points: int = 201) -> pd.DataFrame:
+def balance_table(sample: Sample) -> pd.DataFrame:
+    terms = terms_of(sample.covariates[usable(sample.covariates)], every_level=True)
+    return balance(terms.names, terms.values, sample.weighting.weights)
+
+
+def censoring_curves(sample: Sample, points: int = 201) -> pd.DataFrame:
     """Kaplan-Meier curves of staying in follow-up, just before each time, in the censoring model's groups."""
-    weighting, groups = analysis.weighting, _curve_groups(analysis)
-    grid = np.linspace(0, analysis.cohort.target.horizon, points)
+    weighting, groups = sample.weighting, _curve_groups(sample)
+    grid = np.linspace(0, sample.cohort.target.horizon, points)
     # On this scale an uncensored end comes just before a censoring at the same time.
     scale = np.unique(np.r_[weighting.time, grid])
     order, at = (
@@ -125,43 +133,43 @@ def censoring_curves(analysis: Analysis, points: int = 201) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _curve_groups(analysis: Analysis) -> np.ndarray:
-    used = analysis.settings.covariates if analysis.settings.censoring == "km" else ()
-    strata = strata_of(chosen(analysis.covariates, used))
-    if not isinstance(analysis.weighting.model, CoxCensoring) and len(set(strata)) <= MOST_CURVES:
+def _curve_groups(sample: Sample) -> np.ndarray:
+    used = sample.settings.covariates if sample.settings.censoring == "km" else ()
+    strata = strata_of(chosen(sample.covariates, used))
+    if not isinstance(sample.weighting.model, CoxCensoring) and len(set(strata)) <= MOST_CURVES:
         return strata
-    chance = analysis.weighting.model.at_horizon
+    chance = sample.weighting.model.at_horizon
     low, high = np.quantile(chance, [1 / 3, 2 / 3])
     return np.array(["G low", "G middle", "G high"])[(chance > low).astype(int) + (chance > high)]
 
 
-def cox_alternative(analysis: Analysis) -> Analysis | None:
+def cox_alternative(sample: Sample) -> Sample | None:
     """A Cox model on whatever censoring is associated with, where the weights assume that it is nothing.
 
     Each covariate and prediction gets a score test, at 5% over all of them. Predictions are used only if no
     covariate explains the censoring.
     """
-    settings, weighting = analysis.settings, analysis.weighting
+    settings, weighting = sample.settings, sample.weighting
     if settings.censoring != "km" or settings.covariates or weighting.observed.all():
         return None
-    sets, table = RiskSets(weighting.time, ~weighting.observed), analysis.covariates
+    sets, table = RiskSets(weighting.time, ~weighting.observed), sample.covariates
     p_values = {name: score_test(sets, terms_of(table[[name]]).standardised()) for name in usable(table)}
     associated = [
         name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] * len(p_values) < 0.05
     ]
-    baseline = [name for name in associated if name in analysis.cohort.follow_up.covariates]
-    return _widest_cox(analysis, baseline) or _widest_cox(
-        analysis, [name for name in associated if name not in baseline][:1]
+    baseline = [name for name in associated if name in sample.cohort.follow_up.covariates]
+    return _widest_cox(sample, baseline) or _widest_cox(
+        sample, [name for name in associated if name not in baseline][:1]
     )
 
 
-def _widest_cox(analysis: Analysis, candidates: list[str]) -> Analysis | None:
+def _widest_cox(sample: Sample, candidates: list[str]) -> Sample | None:
     """Skips a column that tells exactly who is censored, such as a copy of the follow-up time."""
     best = None
     for name in candidates[:MOST_SUGGESTED]:
         covariates = (*(best.settings.covariates if best else ()), name)
         with suppress(InputError):
-            best = analysis.with_model(replace(analysis.settings, censoring="cox", covariates=covariates))
+            best = sample.with_model(replace(sample.settings, censoring="cox", covariates=covariates))
     return best
 
 

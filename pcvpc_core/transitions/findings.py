@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pcvpc_core.findings import Finding, ranked
-from pcvpc_core.transitions.analysis import Analysis
 from pcvpc_core.transitions.diagnostics import summarise_weights, trust
 from pcvpc_core.transitions.exploration import influence_table
 from pcvpc_core.transitions.follow_up.cells import count_people
+from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.wording import counted, label, listed
 
 if TYPE_CHECKING:
@@ -27,38 +27,38 @@ def findings_of(result: ResidualResult) -> list[Finding]:
             *_about_weights(result),
             *_about_residuals(result),
             *_about_range(result),
-            *_about_cohort(result.analysis),
-            *result.analysis.cohort.follow_up.findings,
+            *_about_cohort(result.sample),
+            *result.sample.cohort.follow_up.findings,
         ]
     )
 
 
 def verdict(result: ResidualResult) -> Finding:
     """Judges the uncapped weights, since a cap hides instability and does not cure it."""
-    analysis, weighting = result.analysis, result.analysis.weighting
+    sample, weighting = result.sample, result.sample.weighting
     finding = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon))
     if finding.level == "alert":
-        return Finding("alert", finding.text + _heaviest(analysis), "weights")
+        return Finding("alert", finding.text + _heaviest(sample), "weights")
     if cox := result.cox_alternative:
-        moved = np.abs(cox.residual - analysis.residual).argmax()
+        moved = np.abs(cox.residual - sample.residual).argmax()
         shaky = (
             trust(summarise_weights(cox.weighting.uncapped, cox.weighting.model.at_horizon)).level == "alert"
         )
         return Finding(
             "caution",
             f"Censoring depends on {listed(cox.settings.covariates)}, which Kaplan-Meier weights ignore: with Cox "
-            f"weights{', which are unstable,' * shaky} the residual of state {analysis.destinations[moved]} is "
-            f"{cox.residual[moved]:.3f} instead of {analysis.residual[moved]:.3f}.",
+            f"weights{', which are unstable,' * shaky} the residual of state {sample.destinations[moved]} is "
+            f"{cox.residual[moved]:.3f} instead of {sample.residual[moved]:.3f}.",
             "weights",
         )
     return finding
 
 
-def _heaviest(analysis: Analysis) -> str:
+def _heaviest(sample: Sample) -> str:
     return "".join(
         f" Person {top.id} alone moves the residual of state {top.destination} from {top.residual:.3f} to "
         f"{top.residual_without:.3f} when left out."
-        for top in influence_table(analysis, candidates=3).head(1).itertuples()
+        for top in influence_table(sample, candidates=3).head(1).itertuples()
     )
 
 
@@ -143,9 +143,9 @@ def _about_range(result: ResidualResult) -> Iterator[Finding]:
                 yield Finding("note", text, "calibration")
 
 
-def _about_cohort(analysis: Analysis) -> Iterator[Finding]:
-    cohort, target, follow_up = analysis.cohort, analysis.cohort.target, analysis.cohort.follow_up
-    if cohort.end.max() < target.horizon and not analysis.weighting.observed.all():
+def _about_cohort(sample: Sample) -> Iterator[Finding]:
+    cohort, target, follow_up = sample.cohort, sample.cohort.target, sample.cohort.follow_up
+    if cohort.end.max() < target.horizon and not sample.weighting.observed.all():
         yield Finding(
             "alert",
             f"Nobody is followed to the horizon {label(target.horizon)}: the last history ends at "
@@ -155,7 +155,7 @@ def _about_cohort(analysis: Analysis) -> Iterator[Finding]:
     if ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
         text = f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count as censored."
         yield Finding("alert", text, "data")
-    if over := int((analysis.predicted.sum(axis=0) > 1.02).sum()):
+    if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
         text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
         yield Finding("caution", text, "data")
     if others := len(follow_up.ids) - cohort.size:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcvpc_core.arrays import Floats, Ints
-from pcvpc_core.transitions.analysis import Analysis
+from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.work import Progress, in_parallel, silent
 
 # Resamples are refitted in batches of about this many numbers, so that a batch stays in the cache.
@@ -40,33 +40,33 @@ class Resamples:
         return values.std(axis=0, ddof=1), lower, upper
 
 
-def swept_caps(analysis: Analysis) -> Floats:
-    return np.geomspace(1, max(analysis.weighting.uncapped.max(), 1.1), SWEPT_CAPS)
+def swept_caps(sample: Sample) -> Floats:
+    return np.geomspace(1, max(sample.weighting.uncapped.max(), 1.1), SWEPT_CAPS)
 
 
-def bootstrap(analysis: Analysis, progress: Progress = silent) -> Resamples:
+def bootstrap(sample: Sample, progress: Progress = silent) -> Resamples:
     """Resamples people, and redoes the censoring model, any cap and the mean prediction each time."""
-    size, seed = analysis.cohort.size, analysis.settings.seed
+    size, seed = sample.cohort.size, sample.settings.seed
 
     def drawn(number: int) -> Ints:
         return np.bincount(np.random.default_rng([seed, number]).integers(size, size=size), minlength=size)
 
-    return _redo(analysis, drawn, np.arange(analysis.settings.resamples), progress)
+    return _redo(sample, drawn, np.arange(sample.settings.resamples), progress)
 
 
-def leave_one_out(analysis: Analysis, people: Ints) -> Resamples:
+def leave_one_out(sample: Sample, people: Ints) -> Resamples:
     """The exact result without each of these people in turn."""
-    everyone = np.arange(analysis.cohort.size)
-    return _redo(analysis, lambda person: everyone != person, people, silent)
+    everyone = np.arange(sample.cohort.size)
+    return _redo(sample, lambda person: everyone != person, people, silent)
 
 
 def _redo(
-    analysis: Analysis, counts_of: Callable[[int], np.ndarray], numbers: Ints, progress: Progress
+    sample: Sample, counts_of: Callable[[int], np.ndarray], numbers: Ints, progress: Progress
 ) -> Resamples:
     def batch(some: Ints) -> dict[str, Floats]:
-        return _statistics(analysis, np.array([counts_of(number) for number in some], dtype=float))
+        return _statistics(sample, np.array([counts_of(number) for number in some], dtype=float))
 
-    rows = max(1, BATCH_SIZE // analysis.cohort.size)
+    rows = max(1, BATCH_SIZE // sample.cohort.size)
     batches = in_parallel(
         batch, [numbers[first : first + rows] for first in range(0, len(numbers), rows)], progress
     )
@@ -74,26 +74,26 @@ def _redo(
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _statistics(analysis: Analysis, counts: Floats) -> dict[str, Floats]:
-    uncapped = analysis.weighting.refit(counts)
+def _statistics(sample: Sample, counts: Floats) -> dict[str, Floats]:
+    uncapped = sample.weighting.refit(counts)
     uncapped[(counts * uncapped).sum(axis=1) == 0] = np.nan
-    share, outcome = counts / counts.sum(axis=1, keepdims=True), analysis.outcome
-    weights = share * np.minimum(uncapped, analysis.weighting.cap.limits(uncapped, counts)[:, None])
-    observed, predicted = weights @ outcome.T, share @ analysis.predicted.T
-    by_cap = [(share * np.minimum(uncapped, cap)) @ outcome.T - predicted for cap in swept_caps(analysis)]
+    share, outcome = counts / counts.sum(axis=1, keepdims=True), sample.outcome
+    weights = share * np.minimum(uncapped, sample.weighting.cap.limits(uncapped, counts)[:, None])
+    observed, predicted = weights @ outcome.T, share @ sample.predicted.T
+    by_cap = [(share * np.minimum(uncapped, cap)) @ outcome.T - predicted for cap in swept_caps(sample)]
     statistics = {
         "weighted": observed - predicted,
         "normalised": observed / weights.sum(axis=1, keepdims=True) - predicted,
         "uncapped": (share * uncapped) @ outcome.T - predicted,
         "by_cap": np.stack(by_cap, axis=1),
     }
-    if analysis.second is not None:
-        statistics["second"] = observed - share @ analysis.second.T
+    if sample.second is not None:
+        statistics["second"] = observed - share @ sample.second.T
         statistics["residual_difference"] = statistics["second"] - statistics["weighted"]
-        statistics["brier_difference"] = weights @ brier_change(analysis, analysis.second).T
+        statistics["brier_difference"] = weights @ brier_change(sample, sample.second).T
     return statistics
 
 
-def brier_change(analysis: Analysis, second: Floats) -> Floats:
+def brier_change(sample: Sample, second: Floats) -> Floats:
     """Each person's squared error under the second model, minus that under the first."""
-    return (analysis.outcome - second) ** 2 - (analysis.outcome - analysis.predicted) ** 2
+    return (sample.outcome - second) ** 2 - (sample.outcome - sample.predicted) ** 2

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Floats
-from pcvpc_core.transitions.analysis import Analysis, centred
 from pcvpc_core.transitions.estimators.aalen_johansen import AalenJohansen
 from pcvpc_core.transitions.resampling import Resamples, brier_change, swept_caps
+from pcvpc_core.transitions.sample import Sample, centred
 from pcvpc_core.transitions.weighting import Cap, standard_error
 
 Z95 = 1.959963984540054
@@ -24,31 +24,31 @@ def _with_interval(
     return {name: estimate, f"lower_{statistic}": lower, f"upper_{statistic}": upper}
 
 
-def residual_table(analysis: Analysis, resamples: Resamples | None) -> pd.DataFrame:
-    weighting, outcome, predicted = analysis.weighting, analysis.outcome, analysis.predicted
-    analytic = analytic_interval(analysis.residual, analysis.influence)
+def residual_table(sample: Sample, resamples: Resamples | None) -> pd.DataFrame:
+    weighting, outcome, predicted = sample.weighting, sample.outcome, sample.predicted
+    analytic = analytic_interval(sample.residual, sample.influence)
     error, lower, upper = resamples.interval("weighted") if resamples else analytic
     complete = outcome[:, weighting.observed].mean(axis=1)
     columns = {
-        "destination": analysis.destinations,
-        "n": analysis.cohort.size,
+        "destination": sample.destinations,
+        "n": sample.cohort.size,
         "n_observed": int(weighting.observed.sum()),
         "n_in_destination": outcome.sum(axis=1).astype(int),
         "mean_predicted": predicted.mean(axis=1),
         "observed_weighted": weighting.mean(outcome),
-        "residual_weighted": analysis.residual,
+        "residual_weighted": sample.residual,
         "lower": lower,
         "upper": upper,
         "se": error,
         "interval": "bootstrap" if resamples else "analytic",
         "se_analytic": analytic[0],
-        **_normalised(analysis, resamples),
+        **_normalised(sample, resamples),
         "observed_complete_case": complete,
         "residual_complete_case": complete - predicted[:, weighting.observed].mean(axis=1),
-        **_aalen_johansen(analysis),
+        **_aalen_johansen(sample),
     }
     if weighting.cap:
-        uncapped = analysis.with_cap(Cap())
+        uncapped = sample.with_cap(Cap())
         columns |= {"cap": weighting.limit, "n_capped": int(weighting.capped.sum())}
         columns |= _with_interval(
             "residual_uncapped", uncapped.residual, uncapped.influence, resamples, "uncapped"
@@ -56,10 +56,10 @@ def residual_table(analysis: Analysis, resamples: Resamples | None) -> pd.DataFr
     return pd.DataFrame(columns)
 
 
-def _normalised(analysis: Analysis, resamples: Resamples | None) -> dict[str, Floats]:
-    weighting, predicted = analysis.weighting, analysis.predicted
-    observed = weighting.mean(analysis.outcome) / weighting.weights.mean()
-    influence = weighting.influence(analysis.outcome - observed[:, None]) / weighting.weights.mean()
+def _normalised(sample: Sample, resamples: Resamples | None) -> dict[str, Floats]:
+    weighting, predicted = sample.weighting, sample.predicted
+    observed = weighting.mean(sample.outcome) / weighting.weights.mean()
+    influence = weighting.influence(sample.outcome - observed[:, None]) / weighting.weights.mean()
     return {"observed_normalised": observed} | _with_interval(
         "residual_normalised",
         observed - predicted.mean(axis=1),
@@ -69,44 +69,44 @@ def _normalised(analysis: Analysis, resamples: Resamples | None) -> dict[str, Fl
     )
 
 
-def _estimator(analysis: Analysis) -> tuple[AalenJohansen, list[int]]:
-    cohort = analysis.cohort
+def _estimator(sample: Sample) -> tuple[AalenJohansen, list[int]]:
+    cohort = sample.cohort
     states = cohort.follow_up.states
     return AalenJohansen(cohort.spells, len(states), cohort.target.horizon), list(
-        map(states.index, analysis.destinations)
+        map(states.index, sample.destinations)
     )
 
 
-def _aalen_johansen(analysis: Analysis) -> dict[str, Floats]:
-    if not analysis.cohort.has_paths:
+def _aalen_johansen(sample: Sample) -> dict[str, Floats]:
+    if not sample.cohort.has_paths:
         return {}
-    estimator, shown = _estimator(analysis)
+    estimator, shown = _estimator(sample)
     return {
         "observed_aalen_johansen": estimator.estimate[shown],
         "se_aalen_johansen": estimator.standard_error()[shown],
-        "residual_aalen_johansen": estimator.estimate[shown] - analysis.predicted.mean(axis=1),
+        "residual_aalen_johansen": estimator.estimate[shown] - sample.predicted.mean(axis=1),
     }
 
 
-def pseudo_observations(analysis: Analysis) -> Floats:
+def pseudo_observations(sample: Sample) -> Floats:
     """(destinations, people)"""
-    estimator, shown = _estimator(analysis)
+    estimator, shown = _estimator(sample)
     return estimator.pseudo_observations().T[shown]
 
 
-def comparison_table(analysis: Analysis, second: Floats, resamples: Resamples | None) -> pd.DataFrame:
+def comparison_table(sample: Sample, second: Floats, resamples: Resamples | None) -> pd.DataFrame:
     """Second model minus first, paired: both are judged on the same people with the same weights."""
-    weighting, shift, change = analysis.weighting, analysis.predicted - second, brier_change(analysis, second)
+    weighting, shift, change = sample.weighting, sample.predicted - second, brier_change(sample, second)
     residual, brier = (
-        analysis.residual + shift.mean(axis=1),
-        weighting.mean((analysis.outcome - analysis.predicted) ** 2),
+        sample.residual + shift.mean(axis=1),
+        weighting.mean((sample.outcome - sample.predicted) ** 2),
     )
     return pd.DataFrame(
         {
-            "destination": analysis.destinations,
-            "residual_first": analysis.residual,
+            "destination": sample.destinations,
+            "residual_first": sample.residual,
             **_with_interval(
-                "residual_second", residual, analysis.influence + centred(shift), resamples, "second"
+                "residual_second", residual, sample.influence + centred(shift), resamples, "second"
             ),
             **_with_interval(
                 "residual_difference", shift.mean(axis=1), centred(shift), resamples, "residual_difference"
@@ -124,17 +124,17 @@ def comparison_table(analysis: Analysis, second: Floats, resamples: Resamples | 
     )
 
 
-def cap_sweep_table(analysis: Analysis, resamples: Resamples | None) -> pd.DataFrame:
+def cap_sweep_table(sample: Sample, resamples: Resamples | None) -> pd.DataFrame:
     drawn, parts = resamples.interval("by_cap") if resamples else None, []
-    for position, cap in enumerate(swept_caps(analysis)):
-        capped = analysis.with_cap(Cap(cap))
+    for position, cap in enumerate(swept_caps(sample)):
+        capped = sample.with_cap(Cap(cap))
         _, lower, upper = (
             np.array(drawn)[:, position] if drawn else analytic_interval(capped.residual, capped.influence)
         )
         columns = {
             "cap": cap,
             "n_capped": int(capped.weighting.capped.sum()),
-            "destination": analysis.destinations,
+            "destination": sample.destinations,
         }
         parts.append(
             pd.DataFrame(columns | {"residual_weighted": capped.residual, "lower": lower, "upper": upper})
@@ -142,8 +142,8 @@ def cap_sweep_table(analysis: Analysis, resamples: Resamples | None) -> pd.DataF
     return pd.concat(parts, ignore_index=True)
 
 
-def weight_table(analysis: Analysis) -> pd.DataFrame:
-    cohort, weighting = analysis.cohort, analysis.weighting
+def weight_table(sample: Sample) -> pd.DataFrame:
+    cohort, weighting = sample.cohort, sample.weighting
     states = np.array(cohort.follow_up.states, dtype=object)[cohort.state_at(cohort.target.horizon)]
     return pd.DataFrame(
         {

@@ -8,20 +8,20 @@ import pandas as pd
 from pcvpc_core.arrays import Floats
 from pcvpc_core.findings import Finding
 from pcvpc_core.transitions import exploration, residuals, statements
-from pcvpc_core.transitions.analysis import Analysis, prepare
 from pcvpc_core.transitions.calibration import Calibration
 from pcvpc_core.transitions.censoring import CoxCensoring
 from pcvpc_core.transitions.diagnostics import WeightSummary, summarise_weights
 from pcvpc_core.transitions.findings import findings_of, verdict
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.transitions.resampling import Resamples, bootstrap
+from pcvpc_core.transitions.sample import Sample, prepare
 from pcvpc_core.transitions.settings import ResidualSettings
 from pcvpc_core.work import Progress, silent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ResidualResult:
-    analysis: Analysis
+    sample: Sample
     resamples: Resamples | None = None
 
     def __repr__(self) -> str:
@@ -29,7 +29,7 @@ class ResidualResult:
 
     @property
     def settings(self) -> ResidualSettings:
-        return self.analysis.settings
+        return self.sample.settings
 
     @property
     def is_preview(self) -> bool:
@@ -55,7 +55,7 @@ class ResidualResult:
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
-        table = residuals.residual_table(self.analysis, self._usable_resamples)
+        table = residuals.residual_table(self.sample, self._usable_resamples)
         if self.resamples:
             table = table.assign(resamples=self.resamples.count, resamples_failed=self.resamples.failed)
         if self.cox_alternative:
@@ -64,77 +64,78 @@ class ResidualResult:
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        return residuals.weight_table(self.analysis)
+        return residuals.weight_table(self.sample)
 
     @cached_property
     def weight_summary(self) -> WeightSummary:
         """Of the weights as used, after any cap."""
-        return summarise_weights(self.analysis.weighting.weights, self.analysis.weighting.model.at_horizon)
+        return summarise_weights(self.sample.weighting.weights, self.sample.weighting.model.at_horizon)
 
     @cached_property
-    def cox_alternative(self) -> Analysis | None:
-        return exploration.cox_alternative(self.analysis)
+    def cox_alternative(self) -> Sample | None:
+        return exploration.cox_alternative(self.sample)
 
     @cached_property
     def cox_report(self) -> pd.DataFrame | None:
         """Hazard ratios and the proportional-hazards check, from lifelines."""
-        model = self.analysis.weighting.model
+        model = self.sample.weighting.model
         return exploration.cox_report(model) if isinstance(model, CoxCensoring) else None
 
     @cached_property
     def comparison(self) -> pd.DataFrame | None:
-        second = self.analysis.second
+        second = self.sample.second
         return (
             None
             if second is None
-            else residuals.comparison_table(self.analysis, second, self._usable_resamples)
+            else residuals.comparison_table(self.sample, second, self._usable_resamples)
         )
 
     @cached_property
     def cap_sweep(self) -> pd.DataFrame:
-        return residuals.cap_sweep_table(self.analysis, self._usable_resamples)
+        return residuals.cap_sweep_table(self.sample, self._usable_resamples)
 
     @cached_property
     def horizon_sweep(self) -> pd.DataFrame:
-        return exploration.horizon_table(self.analysis, exploration.swept_horizons(self.analysis))
+        return exploration.horizon_table(self.sample, exploration.swept_horizons(self.sample))
 
     @cached_property
     def influence(self) -> pd.DataFrame:
-        return exploration.influence_table(self.analysis)
+        return exploration.influence_table(self.sample)
 
     @cached_property
     def balance(self) -> pd.DataFrame:
-        return exploration.balance_table(self.analysis)
+        return exploration.balance_table(self.sample)
 
     @cached_property
     def censoring_curves(self) -> pd.DataFrame:
-        return exploration.censoring_curves(self.analysis)
+        return exploration.censoring_curves(self.sample)
 
     def without(self, person: str) -> pd.DataFrame:
         """The exact residuals without one person."""
-        return exploration.without_person(self.analysis, person)
+        return exploration.without_person(self.sample, person)
+
+    def describe(self, person: str) -> str:
+        return statements.person(self, person)
 
     @cached_property
     def _pseudo(self) -> dict[str, Floats]:
-        if not self.analysis.cohort.has_paths:
+        if not self.sample.cohort.has_paths:
             return {}
-        return dict(
-            zip(self.analysis.destinations, residuals.pseudo_observations(self.analysis), strict=True)
-        )
+        return dict(zip(self.sample.destinations, residuals.pseudo_observations(self.sample), strict=True))
 
     @cached_property
     def pseudo_observations(self) -> pd.DataFrame | None:
         columns = {f"pseudo_{state}": values for state, values in self._pseudo.items()}
-        return pd.DataFrame({"id": self.analysis.cohort.ids} | columns) if columns else None
+        return pd.DataFrame({"id": self.sample.cohort.ids} | columns) if columns else None
 
     @cached_property
     def _calibrations(self) -> list[tuple[dict[str, object], Calibration]]:
-        analysis = self.analysis
+        sample = self.sample
         return [
-            ({"model": number, "destination": state}, Calibration(outcome, predicted, analysis.weighting))
-            for number, model in enumerate((analysis.predicted, analysis.second), start=1)
+            ({"model": number, "destination": state}, Calibration(outcome, predicted, sample.weighting))
+            for number, model in enumerate((sample.predicted, sample.second), start=1)
             if model is not None
-            for state, outcome, predicted in zip(analysis.destinations, analysis.outcome, model, strict=True)
+            for state, outcome, predicted in zip(sample.destinations, sample.outcome, model, strict=True)
         ]
 
     @cached_property
@@ -157,7 +158,7 @@ class ResidualResult:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """File stem -> table. `weights`, `influence` and `pseudo_observations` hold values per person."""
-        model = self.analysis.weighting.model
+        model = self.sample.weighting.model
         tables = {
             "residuals": self.residuals,
             "weights": self.weights,
@@ -188,7 +189,7 @@ def preview_residuals(follow_up: FollowUp, settings: ResidualSettings) -> Residu
 def with_bootstrap(preview: ResidualResult, progress: Progress = silent) -> ResidualResult:
     if not preview.is_preview:
         return preview
-    result = ResidualResult(preview.analysis, bootstrap(preview.analysis, progress))
+    result = ResidualResult(preview.sample, bootstrap(preview.sample, progress))
     # Keep the tables that the preview has already computed, if they hold no bootstrap interval.
     kept = {"cox_alternative", "cox_report", "horizon_sweep", "influence", "balance", "_pseudo", "scores"}
     vars(result).update({name: value for name, value in vars(preview).copy().items() if name in kept})

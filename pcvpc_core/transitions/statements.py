@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pcvpc_core.transitions.analysis import Analysis
+from pcvpc_core.transitions.covariates import chosen
 from pcvpc_core.transitions.follow_up.cells import count_people
+from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.wording import counted, label, listed
 
 if TYPE_CHECKING:
@@ -14,27 +15,27 @@ if TYPE_CHECKING:
 
 def caption(result: ResidualResult) -> str:
     estimator = "Weighted residual, sum(w Y) / n − mean(p): above 0, the model predicts too little."
-    return f"{estimator} {setting(result.analysis)} {interval(result)}"
+    return f"{estimator} {setting(result.sample)} {interval(result)}"
 
 
-def setting(analysis: Analysis) -> str:
+def setting(sample: Sample) -> str:
     """The transition, the population and the weights."""
-    cohort, target = analysis.cohort, analysis.cohort.target
+    cohort, target = sample.cohort, sample.cohort.target
     return (
         f"The outcome is the state occupied at the horizon, not the first transition: {target}, to state "
-        f"{listed(analysis.destinations, 20)}; absorbing: {listed(target.absorbing, 20) or 'none'}. Population: the "
+        f"{listed(sample.destinations, 20)}; absorbing: {listed(target.absorbing, 20) or 'none'}. Population: the "
         f"{count_people(cohort.size)} of {len(cohort.follow_up.ids):,} in the start state at the landmark and followed "
-        f"beyond it, with {analysis.weighting.observed.sum():,} observed at the horizon. "
-        f"Censoring model: {censoring_model(analysis)}. {weight_range(analysis)}"
+        f"beyond it, with {sample.weighting.observed.sum():,} observed at the horizon. "
+        f"Censoring model: {censoring_model(sample)}. {weight_range(sample)}"
     )
 
 
-def censoring_model(analysis: Analysis) -> str:
-    settings = analysis.settings
+def censoring_model(sample: Sample) -> str:
+    settings = sample.settings
     covariates = listed(settings.covariates, 20)
     if settings.censoring == "supplied":
         return f'probabilities supplied in "{settings.probability_column}", held fixed in the intervals'
-    if analysis.weighting.observed.all():
+    if sample.weighting.observed.all():
         return "none, as nobody is censored before the horizon"
     name = (
         f"Cox on {covariates}"
@@ -45,8 +46,8 @@ def censoring_model(analysis: Analysis) -> str:
     return f'{name}, fitted to the censoring times in "{known}"' if known else name
 
 
-def weight_range(analysis: Analysis) -> str:
-    weighting = analysis.weighting
+def weight_range(sample: Sample) -> str:
+    weighting = sample.weighting
     seen = weighting.uncapped[weighting.observed]
     span = f"Weights range from {seen.min():,.2f} to {seen.max():,.2f}"
     if not weighting.cap:
@@ -69,4 +70,18 @@ def interval(result: ResidualResult) -> str:
     return (
         f"95% percentile intervals from {counted(resamples.count, 'bootstrap resample')} of people, {refit} "
         f"(seed {result.settings.seed}; {resamples.failed:,} failed)."
+    )
+
+
+def person(result: ResidualResult, name: str) -> str:
+    """Why one member of the cohort has the weight that they have."""
+    (row,) = result.weights[result.weights["id"] == name].itertuples()
+    used = chosen(result.sample.covariates, result.settings.covariates).loc[name]
+    traits = f" ({', '.join(f'{column} {label(value)}' for column, value in used.items())})" * bool(len(used))
+    if not row.observed:
+        return f"Person {name}{traits} was censored before the horizon, and has no weight."
+    capped = f", capped to {row.weight:.4g}" * bool(row.weight < row.weight_uncapped)
+    return (
+        f"Person {name}{traits} is in state {row.state} at the horizon. The chance of being followed long enough to "
+        f"know that was {row.probability_followed:.3g}, which gives a weight of {row.weight_uncapped:.4g}{capped}."
     )

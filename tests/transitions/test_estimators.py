@@ -82,7 +82,7 @@ def stepwise_aalen_johansen(spells, horizon):
 
 @given(seeds)
 def test_pseudo_observations_equal_refitting_without_each_person(seed):
-    spells = run(*random_study(seed, 12), horizon=7, absorbing=[3]).analysis.cohort.spells
+    spells = run(*random_study(seed, 12), horizon=7, absorbing=[3]).sample.cohort.spells
     estimator, whole = AalenJohansen(spells, 3, 7), stepwise_aalen_johansen(spells, 7)
     expected = [
         12 * whole - 11 * stepwise_aalen_johansen(spells[spells.person != left], 7) for left in range(12)

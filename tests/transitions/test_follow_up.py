@@ -59,7 +59,7 @@ SAME_STUDY = {
 def test_every_layout_gives_the_same_result(name, backwards):
     header, *lines = SAME_STUDY[name].splitlines()
     result = run(PREDICTIONS, "\n".join([header, *lines[:: -1 if backwards else 1]]))
-    assert result.analysis.cohort.follow_up.reading.layout == name.split(",")[0]
+    assert result.sample.cohort.follow_up.reading.layout == name.split(",")[0]
     assert list(result.weights["weight"]) == pytest.approx(WEIGHTS)
     assert list(result.residuals["observed_weighted"]) == pytest.approx(OBSERVED)
     assert list(result.residuals["observed_aalen_johansen"]) == pytest.approx(AALEN_JOHANSEN)
@@ -130,7 +130,7 @@ def targeted(**columns):
 def test_predictions_are_selected_by_what_their_table_says():
     both = pd.concat([targeted(landmark=0, time=5, p1=0.1, p2=0.4), targeted(landmark=1, time=5)])
     result = run(SPELLS, both, landmark=1, horizon=None)
-    assert result.analysis.cohort.target.horizon == 4
+    assert result.sample.cohort.target.horizon == 4
     assert result.residuals["mean_predicted"][0] == pytest.approx(0.3)
 
 

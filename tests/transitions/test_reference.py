@@ -54,9 +54,9 @@ class Case:
             **{"resamples": 0} | more,
         )
         result = run_residuals(load(*files), settings)
-        assert result.analysis.cohort.target.absorbing == tuple(map(str, case["absorbing_states"]))
-        assert result.analysis.destinations == tuple(map(str, case["destinations"]))
-        assert result.analysis.cohort.size == case["n"]
+        assert result.sample.cohort.target.absorbing == tuple(map(str, case["absorbing_states"]))
+        assert result.sample.destinations == tuple(map(str, case["destinations"]))
+        assert result.sample.cohort.size == case["n"]
         return result
 
     def close(self, got, expected, key=None):
@@ -89,7 +89,7 @@ class Case:
     def weight_summary(self):
         for (model, cap), rows in self.expected.groupby(["censoring_model", "cap"]):
             result = self.run(model, **CAPS[cap])
-            got = asdict(result.weight_summary) | {"n_capped": result.analysis.weighting.capped.sum()}
+            got = asdict(result.weight_summary) | {"n_capped": result.sample.weighting.capped.sum()}
             self.same_columns(pd.DataFrame([got]), rows, model)
 
     def aalen_johansen(self):
@@ -105,7 +105,7 @@ class Case:
         table = result.tables["censoring_model"]
         names = list(table["term"].str.replace(": ", ""))
         contrasts = np.array([self._contrast(term, names) for term in self.expected["term"]])
-        model = result.analysis.weighting.model
+        model = result.sample.weighting.model
         covariance = np.linalg.inv(model._fit.information[0]) / np.outer(model.terms.scale, model.terms.scale)
         self.close(table["se"], np.sqrt(covariance.diagonal()))
         self.close(contrasts @ table["coefficient"], self.expected["coefficient"])
@@ -128,19 +128,19 @@ class Case:
         self.same_columns(every_fifth, self.expected[["destination", "predicted", "observed"]])
 
     def horizon_sweep(self):
-        table = horizon_table(self.run("cox").analysis, list(self.expected["horizon"]))
+        table = horizon_table(self.run("cox").sample, list(self.expected["horizon"]))
         names = {"min_probability": "min_G_everyone", "n_small_probability": "n_G_below_0.05"}
         self.same_columns(table.rename(columns=names), self.expected)
 
     def leave_one_out(self):
-        analysis = self.run("cox").analysis
-        without = leave_one_out(analysis, np.arange(analysis.cohort.size)).statistics["weighted"]
-        self.close(without - analysis.residual, self.expected.filter(like="change"))
+        sample = self.run("cox").sample
+        without = leave_one_out(sample, np.arange(sample.cohort.size)).statistics["weighted"]
+        self.close(without - sample.residual, self.expected.filter(like="change"))
 
     def standard_error(self):
         for model, both in self.expected.groupby("censoring_model"):
             result, n = self.run(model), self.case["n"]
-            without = leave_one_out(result.analysis, np.arange(n)).statistics
+            without = leave_one_out(result.sample, np.arange(n)).statistics
             least, most = self.case["analytic_se_over_jackknife_measured"][model]
             for estimator, rows in both.groupby("estimator"):
                 table = result.residuals

@@ -102,9 +102,7 @@ def test_leaving_a_person_out_equals_deleting_their_rows():
 )
 def test_the_analytic_error_is_near_the_jackknife(model):
     result = example(**model)
-    jackknife = leave_one_out(result.analysis, np.arange(240)).statistics["weighted"].std(axis=0) * np.sqrt(
-        239
-    )
+    jackknife = leave_one_out(result.sample, np.arange(240)).statistics["weighted"].std(axis=0) * np.sqrt(239)
     np.testing.assert_allclose(result.residuals["se_analytic"], jackknife, rtol=0.03)
 
 

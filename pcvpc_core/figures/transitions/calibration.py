@@ -10,7 +10,7 @@ from pcvpc_core.transitions.statements import setting
 
 
 def calibration_figure(result: ResidualResult) -> Figure:
-    panels = [_panel(result, state) for state in result.analysis.destinations]
+    panels = [_panel(result, state) for state in result.sample.destinations]
     skipped = int(result.scores["n_without_logit"].sum())
     caption = (
         "Observed against predicted probability. Curve: weighted logistic fit on a restricted cubic spline of logit(p) "
@@ -18,7 +18,7 @@ def calibration_figure(result: ResidualResult) -> Figure:
         "weighted shares in groups of similar prediction, with Wilson intervals on the effective sample size. Rings: the "
         "groups' mean Aalen-Johansen pseudo-observations. "
         + f"Predictions of exactly 0 or 1 ({skipped:,}) are left out of the logistic fits. " * bool(skipped)
-        + setting(result.analysis)
+        + setting(result.sample)
     )
     return Figure(
         grid(panels, columns_for(len(panels)), 300 if len(panels) <= 3 else 230), "Calibration", caption

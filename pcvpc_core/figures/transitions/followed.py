@@ -24,7 +24,7 @@ LOOKS: list[tuple[Color, Dash]] = [
 
 
 def censoring_figure(result: ResidualResult) -> Figure:
-    horizon = result.analysis.cohort.target.horizon
+    horizon = result.sample.cohort.target.horizon
     curves: list[Mark] = []
     counts: list[Mark] = []
     names = {}
@@ -56,44 +56,40 @@ def censoring_figure(result: ResidualResult) -> Figure:
     )
     caption = (
         "Kaplan-Meier curves of staying in follow-up, by stratum or by thirds of the fitted chance of being followed (G). "
-        f"Absorbed people leave the risk set uncensored. {setting(result.analysis)}"
+        f"Absorbed people leave the risk set uncensored. {setting(result.sample)}"
     )
     return Figure([Row([top], 190), Row([bottom], 8 + 18 * len(names))], "Censoring curves", caption)
 
 
 def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Figure:
     """`horizon` stands in for the setting `other_horizon`, so that a slider needs no new result."""
-    analysis, sweep = result.analysis, result.horizon_sweep
-    own = analysis.cohort.target.horizon
+    sample, sweep = result.sample, result.horizon_sweep
+    own = sample.cohort.target.horizon
     horizon = horizon or result.settings.other_horizon or own
-    weighting = weighting_at(analysis, horizon)
+    weighting = weighting_at(sample, horizon)
     rules: list[Mark] = [Rule(x=own, label="predicted"), Rule(x=horizon, color="alert", dash="dash")]
     people = _lines(sweep, {"n_observed": "Observed people", "ess": "Effective sample size"}, LOOKS[4:])
     states = {
-        f"observed_{state}": f"State {state}"
-        for state in analysis.destinations
-        if f"observed_{state}" in sweep
+        f"observed_{state}": f"State {state}" for state in sample.destinations if f"observed_{state}" in sweep
     }
     across = Axis("Horizon", link="horizon")
     over_time = [
         Panel(
             [*people, *rules],
             across,
-            Axis("People", limits=(0, 1.05 * analysis.cohort.size)),
+            Axis("People", limits=(0, 1.05 * sample.cohort.size)),
             "Information left",
         ),
         Panel([*_lines(sweep, states, LOOKS), *rules], across, Axis("Weighted share"), "Observed shares"),
     ]
     at_horizon = [
-        weight_histogram(
-            weighting.uncapped, analysis.cohort.ids, title=f"Weights at horizon {label(horizon)}"
-        ),
+        weight_histogram(weighting.uncapped, sample.cohort.ids, title=f"Weights at horizon {label(horizon)}"),
         probability_histogram(weighting.model.at_horizon, weighting.uncapped),
     ]
     verdict = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon)).text
     caption = (
         f"At horizon {label(horizon)}: {verdict} The censoring model is refitted for each horizon, with no cap. There is "
-        f"no residual, since predictions belong to one horizon. {setting(analysis)}"
+        f"no residual, since predictions belong to one horizon. {setting(sample)}"
     )
     return Figure([Row(over_time, PANEL_HEIGHT), Row(at_horizon, 130)], "Weights at other horizons", caption)
 

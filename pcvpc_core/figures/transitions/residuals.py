@@ -21,20 +21,21 @@ from pcvpc_core.figures.spec import (
 from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import customary_caps
+from pcvpc_core.transitions.summaries import ESTIMATORS
 from pcvpc_core.wording import label
 
-BESIDE: dict[str, tuple[str, Symbol, Color]] = {
-    "residual_uncapped": ("No cap", "ring", "alert"),
-    "residual_cox": ("Cox", "ring", "purple"),
-    "residual_normalised": ("Normalised", "diamond", "blue"),
-    "residual_aalen_johansen": ("Aalen-Johansen", "square", "green"),
-    "residual_complete_case": ("Complete case", "cross", "grey"),
+BESIDE: dict[str, tuple[Symbol, Color]] = {
+    "residual_uncapped": ("ring", "alert"),
+    "residual_cox": ("ring", "purple"),
+    "residual_normalised": ("diamond", "blue"),
+    "residual_aalen_johansen": ("square", "green"),
+    "residual_complete_case": ("cross", "grey"),
 }
 SHOWN_PEOPLE = 10
 
 
 def residuals_figure(result: ResidualResult) -> Figure:
-    table, target = result.residuals, result.analysis.cohort.target
+    table, target = result.residuals, result.sample.cohort.target
     place = np.arange(len(table), dtype=float)
     main = table[["residual_weighted", "lower", "upper"]]
     marks: list[Mark] = [Rule(y=0, dash="solid"), *_with_intervals(place - 0.2, main, "Weighted", "ink")]
@@ -44,7 +45,7 @@ def residuals_figure(result: ResidualResult) -> Figure:
         )
     beside = [column for column in BESIDE if column in table]
     for shift, column in zip(np.linspace(0.02, 0.28, len(beside)), beside, strict=True):
-        name, symbol, color = BESIDE[column]
+        name, (symbol, color) = ESTIMATORS[column], BESIDE[column]
         marks.append(
             Points(
                 place + shift,
@@ -76,7 +77,7 @@ def _with_intervals(place: np.ndarray, table: pd.DataFrame, name: str, color: Co
 
 
 def cap_figure(result: ResidualResult) -> Figure:
-    weighting, sweep, table = result.analysis.weighting, result.cap_sweep, result.residuals
+    weighting, sweep, table = result.sample.weighting, result.cap_sweep, result.residuals
     largest = sweep["cap"].max()
     customary = customary_caps(weighting.uncapped)
     uncapped = table.get("residual_uncapped", table["residual_weighted"])

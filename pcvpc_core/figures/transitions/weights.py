@@ -124,24 +124,24 @@ def balance_row(table: pd.DataFrame) -> Row:
 
 
 def weights_figure(result: ResidualResult) -> Figure:
-    analysis, summary = result.analysis, result.weight_summary
+    sample, summary = result.sample, result.weight_summary
     title = f"Censoring weights: {summary.n_observed:,} observed count as {summary.ess:,.0f}"
     panel = weight_histogram(
-        analysis.weighting.uncapped, analysis.cohort.ids, cap=analysis.weighting.limit, title=title
+        sample.weighting.uncapped, sample.cohort.ids, cap=sample.weighting.limit, title=title
     )
     caption = (
         f"Censoring weights of the observed people, before any cap. As used, their effective sample size is "
-        f"{summary.ess:,.0f}, and the five heaviest hold {summary.top5_share:.1%} of the weight. {setting(analysis)}"
+        f"{summary.ess:,.0f}, and the five heaviest hold {summary.top5_share:.1%} of the weight. {setting(sample)}"
     )
     return Figure([Row([panel], PANEL_HEIGHT)], "Censoring weights", caption)
 
 
 def probabilities_figure(result: ResidualResult) -> Figure:
-    weighting, summary = result.analysis.weighting, result.weight_summary
+    weighting, summary = result.sample.weighting, result.weight_summary
     when = "as supplied" if result.settings.censoring == "supplied" else "until just before the horizon"
     caption = (
         f"Everyone's chance of being followed (G), {when}; it is below {SMALL_PROBABILITY} for "
-        f"{summary.n_small_probability:,} of {summary.n:,}. {setting(result.analysis)}"
+        f"{summary.n_small_probability:,} of {summary.n:,}. {setting(result.sample)}"
     )
     panel = probability_histogram(weighting.model.at_horizon, weighting.weights)
     return Figure([Row([panel], PANEL_HEIGHT)], "Chance of being followed", caption)
@@ -150,6 +150,6 @@ def probabilities_figure(result: ResidualResult) -> Figure:
 def balance_figure(result: ResidualResult) -> Figure:
     caption = (
         "Means among the observed minus means in the whole cohort, before and after weighting. Good weights bring "
-        f"them near 0; dotted lines mark the customary {BALANCED}. {setting(result.analysis)}"
+        f"them near 0; dotted lines mark the customary {BALANCED}. {setting(result.sample)}"
     )
     return Figure([balance_row(result.balance)], "Covariate balance", caption)

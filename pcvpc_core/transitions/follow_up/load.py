@@ -205,7 +205,13 @@ def _joined(
             "covariates": len(covariates) > before,
         }
         uses.append(
-            TableUse(table.name, table.frame, tuple(kind for kind, has in kinds.items() if has), person < 0)
+            TableUse(
+                table.name,
+                table.frame,
+                tuple(kind for kind, has in kinds.items() if has),
+                person < 0,
+                table.skipped,
+            )
         )
     return pd.DataFrame(columns, index=pd.RangeIndex(len(ids))), tuple(covariates), tuple(uses)
 

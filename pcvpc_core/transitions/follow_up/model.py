@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -22,6 +23,8 @@ class TableUse:
     frame: pd.DataFrame = field(repr=False)
     uses: tuple[str, ...]
     unmatched: Flags = field(repr=False)
+    skipped: Mapping[str, int]
+    """Kind of line -> how many were not data."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables import Table, find_column
+from pcvpc_core.tables import Source, Table, find_column, open_sheets
+from pcvpc_core.tables.names import ROLE_NAMES as VPC_ROLE_NAMES
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import as_flags, named
 from pcvpc_core.transitions.settings import FollowUpSettings, Layout
@@ -64,6 +65,15 @@ def column_named(name: str, table: Table) -> str:
 
 def first_column(frame: pd.DataFrame, names: str) -> str | None:
     return find_column(frame.columns, names.split())
+
+
+def is_history(source: Source) -> bool:
+    """Whether a file is a history or its predictions rather than a VPC's table, judged by its header alone."""
+    columns = pd.DataFrame(columns=open_sheets(source)[0].columns)
+    if first_column(columns, "cnsr from tstart pstate1"):
+        return True
+    outcomes = " ".join([*(ROLE_NAMES[role] for role in ("stop", "to", "state", "status")), "p1"])
+    return bool(first_column(columns, outcomes)) and not find_column(columns, VPC_ROLE_NAMES["dv"])
 
 
 def read_as_history(table: Table, settings: FollowUpSettings) -> Reading | None:

@@ -19,7 +19,7 @@ from pcvpc_core.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Sample:
     """Arrays are (destinations, people)."""
 
     settings: ResidualSettings
@@ -56,7 +56,7 @@ def centred(values: Floats) -> Floats:
     return values - values.mean(axis=-1, keepdims=True)
 
 
-def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Analysis:
+def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Sample:
     cohort = select_cohort(follow_up, resolve_target(follow_up, settings))
     first, *others = (predictions_for(cohort, model) for model in follow_up.predictions)
     reachable = [state for state in first if first[state].any()]
@@ -73,7 +73,7 @@ def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Analysis:
         second = _by_destination(others[0][reachable])
     covariates = covariate_table(cohort, first[reachable])
     weighting = fit_weighting(cohort, covariates, settings, cohort.target.horizon)
-    return Analysis(
+    return Sample(
         settings, cohort, tuple(reachable), _by_destination(first[reachable]), second, covariates, weighting
     )
 

@@ -1,0 +1,67 @@
+"""Short tables for reading: estimates with their intervals as text, and a dash where there is no value."""
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.transitions.result import ResidualResult
+
+ESTIMATORS = {
+    "residual_uncapped": "No cap",
+    "residual_cox": "Cox",
+    "residual_normalised": "Normalised",
+    "residual_aalen_johansen": "Aalen-Johansen",
+    "residual_complete_case": "Complete case",
+}
+"""Those that stand beside the weighted residual."""
+
+
+def residual_summary(result: ResidualResult) -> pd.DataFrame:
+    table = result.residuals
+    columns = {
+        "State": table["destination"],
+        "People in it": table["n_in_destination"],
+        "Predicted": table["mean_predicted"].map("{:.3f}".format),
+        "Observed, weighted": table["observed_weighted"].map("{:.3f}".format),
+        "Residual (95% interval)": _ranges(table[["residual_weighted", "lower", "upper"]], 3),
+    }
+    return pd.DataFrame(
+        columns
+        | {name: table[column].map("{:.3f}".format) for column, name in ESTIMATORS.items() if column in table}
+    )
+
+
+def score_summary(result: ResidualResult) -> pd.DataFrame:
+    scores = result.scores
+    names = {
+        "brier": ("Brier score", 3),
+        "auc": ("AUC", 2),
+        "calibration_intercept": ("Intercept", 2),
+        "calibration_slope": ("Slope", 2),
+    }
+    keys = {"State": scores["destination"]} | (
+        {"Model": scores["model"]} if scores["model"].max() > 1 else {}
+    )
+    return pd.DataFrame(
+        keys | {name: _named_ranges(scores, score, digits) for score, (name, digits) in names.items()}
+    )
+
+
+def comparison_summary(comparison: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "State": comparison["destination"],
+            "Difference in residual": _named_ranges(comparison, "residual_difference", 3),
+            "Difference in Brier score": _named_ranges(comparison, "brier_difference", 4),
+        }
+    )
+
+
+def _named_ranges(table: pd.DataFrame, name: str, digits: int) -> list[str]:
+    return _ranges(table[[name, f"lower_{name}", f"upper_{name}"]], digits)
+
+
+def _ranges(table: pd.DataFrame, digits: int) -> list[str]:
+    return [
+        "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(digits, *row) if np.isfinite(row).all() else "–"
+        for row in table.to_numpy()
+    ]

@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FILE = click.Path(path_type=Path)
+FIGURE_NAMES = ("residuals", "weights", "calibration")
+
+
+@click.command()
+@click.argument("history", type=_FILE)
+@click.argument("tables", type=_FILE, nargs=-1, metavar="[TABLE]...")
+@click.option("--out", required=True, type=_FILE, metavar="DIR", help="Where the tables and figures go.")
+@click.option(
+    "--horizon", type=float, metavar="T", help="What the predictions are for, counted from the landmark."
+)
+@click.option("--landmark", type=float, metavar="S", help="When the predictions were made.")
+@click.option("--start-state", metavar="H", help="The state of the cohort at the landmark.")
+@click.option(
+    "--absorbing", metavar="K[,K]", help="States that nobody leaves; by default proposed from the data."
+)
+@click.option("--censoring", metavar="km|cox|supplied", help="The censoring model; by default Kaplan-Meier.")
+@click.option(
+    "--covariates", metavar="A[,B]", help="The terms of the Cox model, or the strata of Kaplan-Meier."
+)
+@click.option(
+    "--probability-column", metavar="COL", help="For supplied: G just before min(follow-up, horizon)."
+)
+@click.option("--censoring-time-column", metavar="COL", help="Censoring times that are known for everyone.")
+@click.option("--cap", type=float, metavar="C", help="Lower larger weights to this value.")
+@click.option(
+    "--cap-quantile", type=float, metavar="Q", help="Or to this quantile of the weights, such as 0.99."
+)
+@click.option("--resamples", type=int, metavar="B", help="Of the bootstrap; 0 gives analytic intervals.")
+@click.option("--seed", type=int, metavar="N", help="Of the bootstrap.")
+@click.option("--layout", help="spells, mstate, survival, msm, state_times or final_state.")
+@click.option(
+    "--role", "roles", multiple=True, metavar="ROLE=COL", help="Name a role's column; ROLE= unsets it."
+)
+@click.option("--initial-state", metavar="H", help="The state at time 0, if the history does not record it.")
+@click.option("--censored-value", metavar="VALUE", help="What stands for no transition among the states.")
+@click.option(
+    "--prediction", "predictions", multiple=True, metavar="STATE=COL", help="A state's predictions."
+)
+@click.option(
+    "--entry-time", "entry_times", multiple=True, metavar="STATE=COL", help="When a state was entered."
+)
+@click.option(
+    "--entry-flag", "entry_flags", multiple=True, metavar="STATE=COL", help="1 if it was entered then."
+)
+@click.option("--no-figures", is_flag=True, help="Write only the tables.")
+def residuals(history: Path, tables: tuple[Path, ...], out: Path, no_figures: bool, **flags: Any) -> None:
+    """Compare predicted state probabilities with what happened, weighting for censoring.
+
+    Further tables hold predictions and covariates, and join by id. A second table of predictions is compared
+    with the first.
+    """
+    from pcvpc_core.figures.transitions import FIGURES
+    from pcvpc_core.report.contents import output_files
+    from pcvpc_core.report.folder import write_folder
+    from pcvpc_core.transitions import FollowUpSettings, ResidualSettings, load_follow_up, run_residuals
+    from pcvpc_core.transitions.summaries import residual_summary
+    from pcvpc_ui import parsing
+    from pcvpc_ui.commands.output import progress_bar, tell
+
+    flags |= {name: parsing.names(flags[name]) for name in ("absorbing", "covariates") if flags[name]}
+    flags |= {
+        name: parsing._pairs(flags[name])
+        for name in ("predictions", "entry_times", "entry_flags")
+        if flags[name]
+    }
+    if flags["probability_column"] and not flags["censoring"]:
+        flags["censoring"] = "supplied"
+    if not flags["landmark"] and not flags["initial_state"]:
+        flags["initial_state"] = flags["start_state"]
+    settings = parsing.with_flags(ResidualSettings(), flags)
+    follow_up = load_follow_up(history, *tables, settings=parsing.with_flags(FollowUpSettings(), flags))
+    with progress_bar("Resampling") as progress:
+        result = run_residuals(follow_up, settings, progress)
+    figures = {} if no_figures else {name: FIGURES[name](result) for name in FIGURE_NAMES}
+    write_folder(out, output_files(result.tables, figures))
+    click.echo(residual_summary(result).to_string(index=False), err=True)
+    tell(result.caption, result.findings, out)

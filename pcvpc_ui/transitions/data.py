@@ -1,0 +1,245 @@
+"""The Data page's section on follow-up: files in, what they were taken to be, and how to correct that."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.examples import OUTCOMES
+from pcvpc_core.tables import InputFile, open_input, open_sheets
+from pcvpc_core.transitions import FollowUp, FollowUpSettings, ResidualSettings, audit, load_follow_up
+from pcvpc_core.transitions.follow_up.roles import LAYOUTS, ROLE_NAMES
+from pcvpc_core.wording import listed
+from pcvpc_ui import parsing, state
+from pcvpc_ui.transitions.background import current_result
+from pcvpc_ui.widgets import bound, plain, show_findings
+
+_DRAFT = "follow-up draft"
+_UPLOADS = "follow-up uploads"
+_RECOGNISED = "(as recognised)"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The user's files and how to read them. It is kept apart from the analysis only while it cannot be read."""
+
+    files: tuple[InputFile, ...]
+    settings: FollowUpSettings
+    problem: str = ""
+
+    @cached_property
+    def columns(self) -> list[str]:
+        names: list[str] = []
+        for file in self.files:
+            with suppress(InputError):
+                names += open_sheets(file)[0].columns
+        return list(dict.fromkeys(names))
+
+
+def data_section() -> None:
+    draft, follow_up = _draft(), state.analysis().follow_up
+    upload, examples = st.columns([3, 1])
+    with upload:
+        _uploader(draft)
+    with examples:
+        _examples()
+    if draft.problem:
+        st.error(plain(draft.problem), icon=":material/error:")
+    elif follow_up:
+        _audit(follow_up)
+    if draft.files:
+        with st.expander("Change how these files are read"):
+            _reading(draft)
+
+
+def _draft() -> Draft:
+    follow_up = state.analysis().follow_up
+    if follow_up and not state.workspace().example_outcomes:
+        st.session_state.pop(_DRAFT, None)
+        return Draft(follow_up.inputs, follow_up.settings)
+    return st.session_state.get(_DRAFT, Draft((), FollowUpSettings()))
+
+
+def _read(draft: Draft) -> None:
+    """Results of earlier files never outlive a change, even if the new ones cannot be read."""
+    st.session_state.pop(_DRAFT, None)
+    if not state.workspace().example_outcomes:
+        state.update(follow_up=None, memory={})
+    if not draft.files:
+        state.update(residuals=ResidualSettings())
+        return
+    try:
+        state.set_follow_up(load_follow_up(*draft.files, settings=draft.settings))
+    except InputError as error:
+        st.session_state[_DRAFT] = replace(draft, problem=str(error))
+
+
+def _uploader(draft: Draft) -> None:
+    # A new key empties the uploader, whose files would be lost on a change of page anyway.
+    key = f"{_UPLOADS} {st.session_state.get(_UPLOADS, 0)}"
+
+    def add() -> None:
+        files = {file.name: file for file in (*draft.files, *map(open_input, st.session_state[key]))}
+        st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
+        _read(replace(draft, files=tuple(files.values())))
+
+    help = "In any order, joined by id. A second table of predictions is compared with the first."
+    st.file_uploader(
+        "Event history, predictions and covariates",
+        accept_multiple_files=True,
+        key=key,
+        on_change=add,
+        help=help,
+    )
+    with st.container(horizontal=True):
+        for number, file in enumerate(draft.files):
+            rest = tuple(other for other in draft.files if other is not file)
+            remove = partial(_read, replace(draft, files=rest))
+            st.button(
+                plain(file.name),
+                key=f"remove follow-up {number}",
+                icon=":material/close:",
+                help="Remove this file.",
+                on_click=remove,
+            )
+
+
+def _examples() -> None:
+    def load(name: str | None) -> None:
+        if name:
+            st.session_state.pop(_DRAFT, None)
+            state.open_example_outcomes(name)
+
+    bound(
+        st.selectbox,
+        "Or an example",
+        state.workspace().example_outcomes,
+        load,
+        key="example outcomes",
+        options=list(OUTCOMES),
+        format_func=lambda name: OUTCOMES[name].title,
+        placeholder="Choose one",
+        help="Illness-death outcomes of the example trial. It takes the place of your own data.",
+    )
+
+
+def _audit(follow_up: FollowUp) -> None:
+    st.dataframe(audit.file_table(follow_up), hide_index=True)
+    roles, counts = st.columns(2)
+    roles.dataframe(audit.role_table(follow_up), hide_index=True, height="content")
+    counts.dataframe(audit.transition_counts(follow_up), hide_index=True)
+    groups = {f"{use.name}: rows without a history": use.frame[use.unmatched] for use in follow_up.tables}
+    findings = list(follow_up.findings)
+    try:
+        result = current_result()
+    except InputError as error:
+        counts.warning(plain(f"The files are read, but there is no residual yet. {error}"))
+    else:
+        findings = [finding for finding in result.findings if finding.view == "data"]
+        cohort = result.sample.cohort
+        counts.caption(
+            plain(
+                f"Residuals are {cohort.target}; absorbing: {listed(cohort.target.absorbing, 20) or 'none'}."
+            )
+        )
+        groups |= {
+            f"People: {fate}": pd.DataFrame({"id": ids}) for fate, ids in audit.people_by_fate(cohort).items()
+        }
+    for number, (title, rows) in enumerate(groups.items()):
+        if (
+            len(rows)
+            and (
+                box := counts.expander(
+                    plain(f"{title} ({len(rows):,})"), key=f"follow-up group {number}", on_change="rerun"
+                )
+            ).open
+        ):
+            box.dataframe(rows, hide_index=True, placeholder="")
+    show_findings([replace(finding, view="") for finding in findings], key="finding follow-up")
+
+
+def _reading(draft: Draft) -> None:
+    settings = draft.settings
+
+    def change(**changes: Any) -> None:
+        _read(replace(draft, settings=replace(settings, **changes)))
+
+    def set_role(role: str, column: str) -> None:
+        change(
+            roles={
+                name: value
+                for name, value in (settings.roles | {role: column}).items()
+                if value != _RECOGNISED
+            }
+        )
+
+    layouts = {"auto": _RECOGNISED, **LAYOUTS}
+    help = "How the history records states and times."
+    bound(
+        st.selectbox,
+        "Layout",
+        settings.layout,
+        lambda layout: change(layout=layout),
+        key="follow-up layout",
+        options=list(layouts),
+        format_func=layouts.get,
+        help=help,
+    )
+    for place, role in zip(st.columns(5) * 2, ROLE_NAMES, strict=False):
+        current = settings.roles.get(role, _RECOGNISED)
+        options = list(dict.fromkeys([_RECOGNISED, "", *draft.columns, current]))
+        bound(
+            place.selectbox,
+            role.capitalize(),
+            current,
+            partial(set_role, role),
+            key=f"follow-up role {role}",
+            options=options,
+            format_func=lambda name: name or "(none)",
+            help=_ROLE_HELP[role],
+        )
+    for place, (name, (title, help)) in zip(st.columns(3) * 2, _TEXT_FIELDS.items(), strict=False):
+        value = getattr(settings, name)
+        paired = isinstance(value, dict)
+        shown = ", ".join(f"{key}={column}" for key, column in value.items()) if paired else value or ""
+        apply = partial(lambda name, paired, text: change(**{name: _typed(text, paired)}), name, paired)
+        bound(
+            place.text_input, title, shown, apply, key=f"follow-up {name}", placeholder=_RECOGNISED, help=help
+        )
+
+
+def _typed(text: str, paired: bool) -> object:
+    return parsing._pairs(parsing.names(text)) if paired else text.strip() or None
+
+
+_ROLE_HELP = {
+    "id": "The person; other tables are joined by it.",
+    "start": "When a spell, or the person's follow-up, begins.",
+    "stop": "When a spell, or the person's follow-up, ends.",
+    "from": "The state during the spell.",
+    "to": "The state entered at its end.",
+    "time": "The time of a visit, or the end of follow-up.",
+    "state": "The state entered at, or seen at, the row's time.",
+    "status": "1 if the row ends in a transition, 0 if not.",
+    "censored": "The reverse of a status: 1 if the row ends in censoring.",
+}
+_TEXT_FIELDS = {
+    "initial_state": (
+        "Initial state",
+        "The state that everyone starts in, if the history does not record it.",
+    ),
+    "censored_value": (
+        "Value for no transition",
+        "What stands among the states for censoring, such as 0 or -9.",
+    ),
+    "predictions": ("Prediction columns", "STATE=COLUMN pairs, such as ill=risk_a, dead=risk_b."),
+    "entry_times": (
+        "Entry-time columns",
+        "For one row per person: STATE=COLUMN pairs, such as ill=relapse_day.",
+    ),
+    "entry_flags": ("Entry-flag columns", "STATE=COLUMN pairs of flags that are 1 if the state was entered."),
+}

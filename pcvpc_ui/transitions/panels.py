@@ -1,0 +1,187 @@
+"""The views of a residual result that pages are put together from."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pcvpc_core.figures.transitions import FIGURES
+from pcvpc_core.figures.transitions.followed import horizons_figure
+from pcvpc_core.findings import Finding
+from pcvpc_core.report.csv import csv_bytes
+from pcvpc_core.transitions import ResidualResult
+from pcvpc_core.transitions.diagnostics import WeightSummary
+from pcvpc_core.transitions.exploration import selectable_horizons
+from pcvpc_core.transitions.statements import interval
+from pcvpc_core.transitions.summaries import comparison_summary, residual_summary, score_summary
+from pcvpc_core.wording import label
+from pcvpc_ui import state
+from pcvpc_ui.navigation import page
+from pcvpc_ui.plot import plot
+from pcvpc_ui.transitions.background import bootstrap_status, current_result
+from pcvpc_ui.widgets import bound, download, plain, reporting_errors, show_table
+
+_PICKED = "picked person"
+
+
+def figure(result: ResidualResult, name: str) -> None:
+    plot(FIGURES[name](result), name, on_pick=_pick)
+
+
+def _pick(kind: str, person: Any) -> None:
+    st.session_state[_PICKED] = str(person)
+    st.session_state["Weights view"] = "People"
+    st.session_state["person wanted"] = True
+
+
+def review_row() -> ResidualResult | None:
+    """Residuals beside weights. Returns what it drew, for its findings; None after a message."""
+    with reporting_errors():
+        result = current_result()
+        for column, name in zip(st.columns(2), ("residuals", "weights"), strict=True):
+            with column:
+                figure(result, name)
+        bootstrap_status(result)
+        if st.session_state.pop("person wanted", False):
+            st.switch_page(page("Weights"))
+        return result
+    return None
+
+
+def review_tables(result: ResidualResult) -> None:
+    st.caption(plain(result.caption))
+    st.dataframe(residual_summary(result), hide_index=True)
+    with st.container(horizontal=True):
+        _download(result.residuals, "residuals")
+        _download(result.weights, "weights")
+
+
+def verdict(finding: Finding) -> None:
+    {"alert": st.error, "caution": st.warning, "note": st.info}[finding.level](plain(finding.text))
+
+
+def weight_metrics(summary: WeightSummary, units: str = "people") -> None:
+    metrics = {
+        "Observed": (f"{summary.n_observed:,} of {summary.n:,}", f"The {units} that carry a weight."),
+        "Effective sample size": (
+            f"{summary.ess:,.0f}",
+            "sum(w)² / sum(w²). Under half of the observed is unstable.",
+        ),
+        "Largest weight": (
+            f"{summary.max:,.2f}",
+            f"How many {units} the heaviest stands for, after any cap.",
+        ),
+        "Held by the heaviest five": (f"{summary.top5_share:.1%}", "Their share of all weight."),
+        "Mean weight": (
+            f"{summary.sum_over_n:.3f}",
+            "sum(w) / n, which is near 1 under a good censoring model.",
+        ),
+    }
+    for column, (name, (value, help)) in zip(st.columns(len(metrics)), metrics.items(), strict=True):
+        column.metric(name, value, help=help)
+
+
+def people(result: ResidualResult) -> None:
+    st.session_state.pop("person wanted", None)
+    ranking, detail = st.columns(2)
+    with ranking:
+        figure(result, "influence")
+    sample, picked = result.sample, st.session_state.get(_PICKED)
+    choices = list(
+        dict.fromkeys([*result.influence["id"], *([picked] if picked in sample.cohort.ids else [])])
+    )
+    if not choices:
+        return
+    person = picked if picked in choices else choices[0]
+    with detail, reporting_errors():
+        help = "Click a person in a plot, choose one here, or type any id."
+        bound(
+            st.selectbox,
+            "Person",
+            person,
+            lambda new: st.session_state.update({_PICKED: new}),
+            key="person",
+            options=choices,
+            accept_new_options=True,
+            help=help,
+        )
+        if picked is not None and picked not in choices:
+            st.caption(plain(f"Person {picked} is not in the cohort."))
+        st.markdown(plain(result.describe(person)))
+        st.dataframe(sample.cohort.follow_up.history_of(person), hide_index=True)
+        digits = {
+            name: st.column_config.NumberColumn(title, format="%.3f")
+            for name, title in (
+                ("residual", "residual with"),
+                ("residual_without", "without"),
+                ("change", "change"),
+            )
+        }
+        st.dataframe(result.without(person), hide_index=True, column_config=digits)
+
+
+def other_horizons(result: ResidualResult) -> None:
+    if result.settings.censoring == "supplied":
+        st.info("Supplied probabilities belong to one horizon. Choose a censoring model to see others.")
+        return
+    wanted, choices = state.analysis().residuals.other_horizon, selectable_horizons(result.sample)
+    horizon = wanted if wanted in choices else result.sample.cohort.target.horizon
+    bound(
+        st.select_slider,
+        "Weights at another horizon",
+        horizon,
+        lambda new: state.change("residuals", other_horizon=new),
+        key="residuals.other_horizon",
+        options=choices,
+        format_func=label,
+        help="Refits the censoring model. There is no residual here: predictions belong to one horizon.",
+    )
+    with reporting_errors():
+        drawn = horizons_figure(result, horizon)
+        st.caption(plain(drawn.caption.partition(" The censoring model is refitted")[0]))
+        plot(drawn, "horizons")
+
+
+def censoring_model(result: ResidualResult) -> None:
+    for column, name in zip(st.columns(2), ("censoring", "balance"), strict=True):
+        with column:
+            figure(result, name)
+    with reporting_errors():
+        if (report := result.cox_report) is not None:
+            st.markdown("**Cox model of censoring**")
+            st.caption(
+                "Hazard ratios of being censored, with 95% intervals. A small p in the last column says that a term's "
+                "effect changes over time; Kaplan-Meier strata do not assume that it is constant."
+            )
+            show_table(report, "cox_model")
+
+
+def scores(result: ResidualResult) -> None:
+    st.markdown("**Scores, with analytic 95% intervals**")
+    st.dataframe(score_summary(result), hide_index=True)
+    st.caption(
+        "A lower Brier score and a higher AUC are better. Calibrated predictions have intercept 0 and slope 1; a slope "
+        "below 1 means that they are too extreme. A dash: the data cannot give the score."
+    )
+    tables = {
+        "scores": result.scores,
+        "calibration_curves": result.calibration_curves,
+        "pseudo_observations": result.pseudo_observations,
+        "comparison": result.comparison,
+    }
+    if result.comparison is not None:
+        st.markdown("**Model 2 minus model 1, on the same people and weights**")
+        st.dataframe(comparison_summary(result.comparison), hide_index=True)
+        names = (
+            f"Model {number}: {model.name}."
+            for number, model in enumerate(result.sample.cohort.follow_up.predictions, 1)
+        )
+        st.caption(plain(f"{' '.join(names)} Paired {interval(result)}"))
+    with st.container(horizontal=True):
+        for name, table in tables.items():
+            if table is not None:
+                _download(table, name)
+
+
+def _download(table: pd.DataFrame, name: str) -> None:
+    download(f"{name}.csv", lambda: csv_bytes(table))

@@ -1,0 +1,181 @@
+"""The controls for residuals: the censoring model first, and the rest folded away."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import streamlit as st
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.transitions import FollowUp, ResidualSettings
+from pcvpc_core.transitions.covariates import covariate_choices, probability_columns, time_columns
+from pcvpc_core.transitions.target import proposed_landmark, proposed_start_state, stated_horizons
+from pcvpc_core.wording import label, listed
+from pcvpc_ui import state
+from pcvpc_ui.transitions.background import current_result
+from pcvpc_ui.widgets import bound, setting
+
+MODELS = {"km": "Kaplan-Meier", "cox": "Cox", "supplied": "Supplied column"}
+
+
+def controls() -> None:
+    """Draws into the current container."""
+    follow_up, settings = state.analysis().follow_up, state.analysis().residuals
+    if follow_up is None:
+        return
+    landmark = settings.landmark
+    with suppress(InputError):
+        landmark = proposed_landmark(follow_up) if landmark is None else landmark
+    horizons = stated_horizons(follow_up, landmark or 0)
+    with st.expander("Landmark and horizon", expanded=len(horizons) != 1):
+        _target(follow_up, settings, landmark, horizons)
+    _censoring_model(follow_up, settings)
+    bound(
+        st.number_input,
+        "Cap on weights",
+        settings.cap,
+        lambda cap: state.change("residuals", cap=cap, cap_quantile=None),
+        key="residuals.cap",
+        min_value=1.0,
+        step=1.0,
+        format="%g",
+        placeholder="None",
+        help="Lowers larger weights to this value: less variance, some bias. The uncapped result stays in view.",
+    )
+    with st.expander("More on weights"):
+        _more(follow_up, settings)
+
+
+def _offered(choices: Iterable[str], current: Iterable[str | None]) -> list[str]:
+    """A setting made for other data stays visible, so that it can be removed."""
+    return list(dict.fromkeys([*choices, *filter(None, current)]))
+
+
+def _target(
+    follow_up: FollowUp, settings: ResidualSettings, landmark: float | None, horizons: list[float]
+) -> None:
+    number = {"format": "%g", "step": 1.0}
+    hint = "Required" if landmark is None else label(landmark)
+    help = "The time at which the predictions were made."
+    setting(st.number_input, "Landmark", "residuals", "landmark", placeholder=hint, help=help, **number)
+    hint = listed(horizons) if len(horizons) == 1 else "Required"
+    help = "How far ahead the predictions look, counted from the landmark."
+    setting(
+        st.number_input,
+        "Horizon, from the landmark",
+        "residuals",
+        "horizon",
+        placeholder=hint,
+        help=help,
+        **number,
+    )
+    if landmark and (horizon := settings.horizon or (horizons[0] if len(horizons) == 1 else None)):
+        st.caption(f"That is time {label(landmark + horizon)}, counted from 0.")
+    setting(
+        st.selectbox,
+        "Start state",
+        "residuals",
+        "start_state",
+        show=lambda chosen: chosen or proposed_start_state(follow_up, landmark or 0),
+        options=_offered(follow_up.states, [settings.start_state]),
+        help="The cohort is the people in this state at the landmark.",
+    )
+    setting(
+        st.multiselect,
+        "Absorbing states",
+        "residuals",
+        "absorbing",
+        show=lambda chosen: list(follow_up.proposed_absorbing if chosen is None else chosen),
+        options=_offered(follow_up.states, settings.absorbing or ()),
+        help="States that nobody leaves, such as death. Entering one settles the outcome.",
+    )
+
+
+def _censoring_model(follow_up: FollowUp, settings: ResidualSettings) -> None:
+    supplied = _offered(probability_columns(follow_up), [settings.probability_column])
+    covariates = _offered(covariate_choices(follow_up), settings.covariates)
+    bound(
+        st.selectbox,
+        "Censoring model",
+        settings.censoring,
+        lambda model: _choose_model(model, covariates, supplied),
+        key="residuals.censoring",
+        options=[model for model in MODELS if model != "supplied" or supplied],
+        format_func=MODELS.get,
+        help="Estimates G, each person's chance of still being followed. A weight is 1 / G.",
+    )
+    if settings.censoring == "supplied":
+        help = "G just before min(follow-up, horizon). It is held fixed in the bootstrap."
+        setting(st.selectbox, "Column of G", "residuals", "probability_column", options=supplied, help=help)
+        return
+    cox = settings.censoring == "cox"
+    bound(
+        st.multiselect,
+        "Censoring covariates" if cox else "Censoring strata",
+        list(settings.covariates),
+        lambda names: state.change("residuals", covariates=names, censoring="cox" if cox and names else "km"),
+        key="residuals.covariates",
+        options=covariates,
+        placeholder="None",
+        help="What dropout may depend on."
+        if cox
+        else "A curve is fitted within each combination of their values.",
+    )
+
+
+def _choose_model(model: str, covariates: list[str], supplied: list[str]) -> None:
+    if model == "supplied":
+        state.change(
+            "residuals",
+            censoring=model,
+            probability_column=supplied[0],
+            covariates=(),
+            censoring_time_column=None,
+        )
+        return
+    chosen = state.analysis().residuals.covariates if model == "cox" else ()
+    with suppress(InputError):
+        if model == "cox" and not chosen and (suggested := current_result().cox_alternative):
+            chosen = suggested.settings.covariates
+    chosen = chosen or tuple(covariates[:1] if model == "cox" else ())
+    state.change("residuals", censoring=model, probability_column=None, covariates=chosen)
+
+
+def _more(follow_up: FollowUp, settings: ResidualSettings) -> None:
+    bound(
+        st.number_input,
+        "Cap at a percentile",
+        settings.cap_quantile and 100 * settings.cap_quantile,
+        lambda percent: state.change("residuals", cap=None, cap_quantile=percent and percent / 100),
+        key="residuals.cap_quantile",
+        min_value=1.0,
+        max_value=100.0,
+        step=1.0,
+        format="%g",
+        placeholder="None",
+        help="Caps at this percentile of the observed people's weights, found anew in each resample.",
+    )
+    if settings.censoring != "supplied" and (
+        known := _offered(time_columns(follow_up), [settings.censoring_time_column])
+    ):
+        setting(
+            st.selectbox,
+            "Censoring times known for everyone",
+            "residuals",
+            "censoring_time_column",
+            options=known,
+            index=None,
+            placeholder="Not used",
+            help="A column with the time at which follow-up would have ended, for the dead too.",
+        )
+    help = "Each refits the censoring model. 0 keeps the analytic intervals."
+    setting(
+        st.number_input, "Bootstrap resamples", "residuals", "resamples", min_value=0, step=500, help=help
+    )
+    setting(
+        st.number_input,
+        "Bootstrap seed",
+        "residuals",
+        "seed",
+        min_value=0,
+        help="The same seed gives the same intervals.",
+    )
