@@ -1,0 +1,64 @@
+"""Visual predictive checks and censoring-weighted transition residuals.
+
+Both halves have the same shape: load, settings, run, tables.
+"""
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.examples import example_files
+from pcvpc_core.figures.vpc import Look, vpc_figure
+from pcvpc_core.findings import Finding
+from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.tables import read_table
+from pcvpc_core.transitions import (
+    FollowUp,
+    FollowUpSettings,
+    ResidualResult,
+    ResidualSettings,
+    load_follow_up,
+    run_residuals,
+)
+from pcvpc_core.vpc.caption import caption
+from pcvpc_core.vpc.checks.comparison import compare_models, with_simulations
+from pcvpc_core.vpc.checks.envelope import envelope_test
+from pcvpc_core.vpc.checks.families import bin_sensitivity, covariate_scan, persistence
+from pcvpc_core.vpc.checks.influence import cell_records, without_each_subject
+from pcvpc_core.vpc.checks.qpc import qpc_score
+from pcvpc_core.vpc.correction import CorrectionError
+from pcvpc_core.vpc.findings import vpc_findings
+from pcvpc_core.vpc.result import VpcResult, run_vpc
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.study import Study, StudySettings, load_study
+
+__all__ = [
+    "Analysis",
+    "CorrectionError",
+    "Finding",
+    "FollowUp",
+    "FollowUpSettings",
+    "InputError",
+    "Look",
+    "ResidualResult",
+    "ResidualSettings",
+    "Study",
+    "StudySettings",
+    "VpcResult",
+    "VpcSettings",
+    "bin_sensitivity",
+    "caption",
+    "cell_records",
+    "compare_models",
+    "covariate_scan",
+    "envelope_test",
+    "example_files",
+    "load_follow_up",
+    "load_study",
+    "persistence",
+    "qpc_score",
+    "read_table",
+    "run_residuals",
+    "run_vpc",
+    "vpc_figure",
+    "vpc_findings",
+    "with_simulations",
+    "without_each_subject",
+]

@@ -69,7 +69,8 @@ _READERS: Mapping[str, Callable[[Any], object]] = {
     "reference": _reference,
     "cuts": lambda texts: _pairs(texts, count_or_numbers),
     "roles": _pairs,
-    **dict.fromkeys(("percentiles", "count_classes"), numbers),
+    **dict.fromkeys(("percentiles", "count_classes", "smoothing", "times"), numbers),
+    "events": lambda text: tuple(int(n) if n.is_integer() else n for n in numbers(text)),
     **dict.fromkeys(("stratify", "dropout_covariates"), names),
     **dict.fromkeys(("lloq", "uloq", "lower_bound", "planned_end"), number_or_name),
 }

@@ -1,15 +1,17 @@
-"""Every figure of the predictive checks by name, drawn from an analysis alone."""
+"""Every figure by name, drawn from an analysis alone."""
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from pcvpc_core.errors import InputError
+from pcvpc_core.figures import transitions
 from pcvpc_core.figures.spec import Figure
-from pcvpc_core.figures.vpc import Scene, vpc_figure
+from pcvpc_core.figures.vpc import Scene, dropout, vpc_figure
 from pcvpc_core.figures.vpc.alternatives import comparison_figure, sensitivity_figure
 from pcvpc_core.figures.vpc.records import factor_figure, residual_figure
 from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.transitions import ResidualResult
 
 
 def vpc(analysis: Analysis, picked: int | None = None) -> Figure:
@@ -52,6 +54,10 @@ def comparison(analysis: Analysis) -> Figure:
     return comparison_figure(first, second, ("Model 1", "Model 2"))
 
 
+def _of_residuals(draw: Callable[[ResidualResult], Figure]) -> Callable[[Analysis], Figure]:
+    return lambda analysis: draw(analysis.residual_result())
+
+
 FIGURES: Mapping[str, Callable[[Analysis], Figure]] = {
     "vpc": vpc,
     "record_residuals": record_residuals,
@@ -63,4 +69,7 @@ FIGURES: Mapping[str, Callable[[Analysis], Figure]] = {
     "npd": lambda analysis: vpc_figure(analysis.other_kind("npd"), analysis.look),
     "coverage": lambda analysis: vpc_figure(analysis.other_kind("npc"), analysis.look),
     "model_comparison": comparison,
+    "dropout_weights": lambda analysis: dropout.weights_figure(analysis.vpc_result()),
+    "dropout": lambda analysis: dropout.overview_figure(analysis.vpc_result()),
+    **{name: _of_residuals(draw) for name, draw in transitions.FIGURES.items()},
 }

@@ -32,7 +32,9 @@ class Dropout:
     """term, log_odds, se and p; empty if there was nothing to fit."""
     left_after: Flags
     """The records after which someone dropped out."""
-    visit: Ints
+    is_last: Flags
+    first_record: Ints
+    """Per record, the earliest one of the same subject and endpoint."""
 
 
 def fit_dropout(censoring: Censoring, strata: Strata, settings: VpcSettings) -> Dropout:
@@ -55,7 +57,8 @@ def fit_dropout(censoring: Censoring, strata: Strata, settings: VpcSettings) -> 
     step = pd.Series(-np.log1p(-np.where(is_last, 0, hazard))[order])
     weights = np.empty(len(order))
     weights[order] = np.exp(step.groupby(series[order]).cumsum() - step)
-    return Dropout(weights, terms, left_after, visit)
+    first = order[np.unique(series[order], return_index=True)[1]]
+    return Dropout(weights, terms, left_after, is_last, first[series])
 
 
 def standardised(censoring: Censoring) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,19 +10,18 @@ import pandas as pd
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding, ranked
 from pcvpc_core.vpc.bins import beyond_edges
+from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
 from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
 from pcvpc_core.vpc.result import VpcResult
-from pcvpc_core.wording import counted, digits, listed, p_value
+from pcvpc_core.wording import counted, digits, listed
 
-_FEWEST_LEAVERS = 10
-_DROPOUT_ALPHA = 0.01
 _FEWEST_REPLICATES_BEYOND = 5
 
 
 def vpc_findings(result: VpcResult) -> list[Finding]:
-    sources = (_misfit, _dropout, _factors, _censoring, _bins, _replicates, _records)
+    sources = (_dropout, _misfit, _factors, _censoring, _bins, _replicates, _records)
     return ranked([*(finding for source in sources for finding in source(result)), *result.study.findings])
 
 
@@ -64,27 +64,18 @@ def _misfit(result: VpcResult) -> Iterator[Finding]:
 
 
 def _dropout(result: VpcResult) -> Iterator[Finding]:
-    if "dropout_weights" not in result.kind.uses:
-        return
-    try:
-        dropout = result.setup.dropout
-    except InputError:
-        return  # Nobody asked for this model; with weights switched on, the check itself refuses.
-    leavers, weighted = int(dropout.left_after.sum()), result.settings.dropout_weights
-    if dropout.terms.empty:
-        if weighted:
-            yield Finding("note", "Nobody leaves while others stay, so every dropout weight is 1.", "vpc")
-        return
-    term = dropout.terms.iloc[0]
-    association = (
-        f"{counted(leavers, 'subject')} left early, with {digits(math.exp(term['log_odds']), 2)} times the odds "
-        f"for each SD that their latest value was higher ({p_value(term['p'])})."
-    )
-    if weighted:
-        yield Finding("note", f"The check is weighted for dropout. {association}", "dropout")
-    elif leavers >= _FEWEST_LEAVERS and term["p"] < _DROPOUT_ALPHA:
-        advice = "That can make a right model look wrong, or hide a wrong one: try the dropout weights."
-        yield Finding("alert", f"Dropout looks informative: {association} {advice}", "dropout")
+    report = DropoutDiagnostics(result.setup)
+    if result.settings.dropout_weights:
+        yield Finding("note", f"The check is weighted for dropout. {report.association}", "dropout")
+        yield report.trust
+    elif "dropout_weights" in result.kind.uses:
+        # Nobody asked for this model, so one that cannot be fitted is no news.
+        with suppress(InputError):
+            if report.is_informative:
+                advice = (
+                    "That can make a right model look wrong, or hide a wrong one: try the dropout weights."
+                )
+                yield Finding("alert", f"Dropout looks informative: {report.association} {advice}", "dropout")
 
 
 def _factors(result: VpcResult) -> Iterator[Finding]:

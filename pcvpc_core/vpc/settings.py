@@ -88,6 +88,20 @@ class VpcSettings:
     planned_end: float | str | None = None
     """When follow-up was planned to end: a time or a column. By default, the last visit."""
 
+    smoothing: Numbers = ()
+    """Binless: ln(lambda), one for all percentiles or one each. By default the Schwarz criterion chooses."""
+    span: float | None = None
+    """Binless: of the LOESS reference. By default the corrected AIC chooses."""
+    loess: Literal["direct", "interpolated"] = "direct"
+
+    events: tuple[int, ...] = (1,)
+    """Time to event: which of each subject's events get a curve."""
+    clock: Literal["gap", "start", "start_conditional"] = "gap"
+    mean_covariate: str | None = None
+    """Time to event: adds this covariate's mean among those still at risk."""
+    times: Numbers = ()
+    """Time to event: where the curves are evaluated. By default an even grid and every observed time."""
+
     count_classes: Numbers = ()
     """The lowest count of each class of a count VPC; by default chosen from the data."""
     seed: int = 1

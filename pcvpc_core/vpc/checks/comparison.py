@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables import Source
+from pcvpc_core.tables import Source, open_input
 from pcvpc_core.vpc.result import VpcResult, run_vpc
 from pcvpc_core.vpc.setup import require_same_records
 from pcvpc_core.vpc.study import Study, load_study
@@ -28,7 +28,8 @@ def with_simulations(study: Study, simulated: Source, progress: Progress = silen
     """The same observed records with other simulations: a second model's, or those of a reference design."""
     assert study.tables is not None
     settings = replace(study.settings, simulated_roles={})
-    other = load_study(study.tables.observed.frame, simulated, settings=settings, progress=progress)
+    observed = open_input(study.tables.observed.frame, study.name)
+    other = load_study(observed, simulated, settings=settings, progress=progress)
     require_same_records(study, other)
     return other
 

@@ -1,0 +1,101 @@
+"""Is dropout informative, and can its weights be trusted?"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.findings import Finding
+from pcvpc_core.transitions.diagnostics import WeightSummary, balance, summarise_weights, trust
+from pcvpc_core.vpc import columns
+from pcvpc_core.vpc.dropout import standardised
+from pcvpc_core.vpc.edges import automatic
+from pcvpc_core.vpc.setup import Setup
+from pcvpc_core.wording import counted, digits, p_value
+
+_FEWEST_LEAVERS = 10
+_ALPHA = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class DropoutDiagnostics:
+    setup: Setup
+
+    @property
+    def leavers(self) -> int:
+        return len(np.unique(self.setup.ids[self.setup.dropout.left_after]))
+
+    @property
+    def is_informative(self) -> bool:
+        """Stricter than 5%, since this is asked of every study."""
+        terms = self.setup.dropout.terms
+        return not terms.empty and self.leavers >= _FEWEST_LEAVERS and terms["p"].iloc[0] < _ALPHA
+
+    @property
+    def association(self) -> str:
+        if self.setup.dropout.terms.empty:
+            return "Nobody leaves while others stay, so every weight is 1."
+        term = self.setup.dropout.terms.iloc[0]
+        return (
+            f"{counted(self.leavers, 'subject')} left early, with {digits(math.exp(term['log_odds']), 2)} times "
+            f"the odds for each SD that their latest value was higher ({p_value(term['p'])})."
+        )
+
+    @cached_property
+    def summary(self) -> WeightSummary:
+        weights = self.setup.dropout.weights
+        return summarise_weights(weights, 1 / weights)
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """At each subject's last record: their chance of having got there, and their weight if they completed."""
+        dropout = self.setup.dropout
+        last = np.flatnonzero(dropout.is_last)
+        weight = np.where(dropout.left_after[last], 0, dropout.weights[last])
+        return pd.DataFrame(
+            {"id": self.setup.ids[last], "chance": 1 / dropout.weights[last], "weight": weight}, index=last
+        )
+
+    @cached_property
+    def trust(self) -> Finding:
+        """Judged where weights are least stable: among those who completed."""
+        people = self.people
+        if not people["weight"].any():
+            return Finding("alert", "Nobody stayed until the planned end. Check that setting.", "dropout")
+        summary = summarise_weights(people["weight"].to_numpy(), people["chance"].to_numpy())
+        return replace(trust(summary, "subjects"), view="dropout")
+
+    @property
+    def visits(self) -> pd.DataFrame:
+        study, weights = self.setup.study, self.setup.dropout.weights
+        time = columns.numbers(study, study.roles["time"], "time")
+        visit = automatic(time)[1:-1].searchsorted(time)
+        grouped = pd.DataFrame({"time": time, "weight": weights, "square": weights**2}).groupby(visit)
+        table = grouped.agg(
+            time=("time", "median"),
+            records=("weight", "size"),
+            sum_of_weights=("weight", "sum"),
+            largest_weight=("weight", "max"),
+        )
+        return table.assign(ess=table["sum_of_weights"] ** 2 / grouped["square"].sum())
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """Those who completed against everyone, on the first observed value and the covariates."""
+        study, dropout = self.setup.study, self.setup.dropout
+        first = dropout.first_record[self.people.index]
+        few = [
+            c
+            for c in columns.covariates(study)
+            if columns.is_numeric(study, c) or study.records[c].nunique() <= 8
+        ]
+        covariates = study.records[few].assign(**{"First observed value": standardised(self.setup.censoring)})
+        terms = (
+            pd.get_dummies(covariates.iloc[first], prefix_sep=" ", drop_first=True)
+            .astype(float)
+            .dropna(axis=1)
+        )
+        terms = terms.loc[:, terms.nunique() > 1]
+        return balance(list(terms), terms.to_numpy().T, self.people["weight"].to_numpy())
