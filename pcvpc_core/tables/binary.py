@@ -25,7 +25,7 @@ def binary_sheet(member: Member) -> Sheet | None:
     if start.startswith(b"PAR1"):
         return _sheet(member, partial(_parquet_batches, member.seekable()))
     if start.startswith(b"ARROW1"):
-        return _sheet(member, partial(_arrow_batches, b"".join(member.chunks(member.file.size + 1))))
+        return _sheet(member, partial(_arrow_batches, member.read()))
     if start.startswith((b"HEADER RECORD*******LIB", SAS_MAGIC)):
         return _sheet(member, partial(_arrow_batches, _sas_as_arrow(member, start.startswith(SAS_MAGIC))))
     return None
@@ -98,7 +98,7 @@ def _sas_as_arrow(member: Member, is_dataset: bool) -> bytes:
 
 
 def worksheets(member: Member) -> list[Member]:
-    """Each filled sheet of a workbook as CSV, which may have titles and notes like any other; or the member."""
+    """Each filled sheet of a workbook as text, with its titles and notes; any other file as it is."""
     if not member.start().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return [member]
     from python_calamine import CalamineError, CalamineWorkbook

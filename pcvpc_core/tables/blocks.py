@@ -1,91 +1,109 @@
-"""A run of consecutive rows whose cells have not been interpreted yet."""
+"""A run of consecutive rows whose cells have not been interpreted yet.
+
+Simulations are large and mostly repeat themselves, so cells stay as they are spelt:
+repeats can then be checked without parsing a number.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pcvpc_core.arrays import Flags
+
+Bytes = NDArray[np.uint8]
+NEWLINE = ord("\n")
+
 
 class Rows(ABC):
-    width: int
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
 
     @abstractmethod
-    def __len__(self) -> int: ...
-
-    @abstractmethod
-    def __getitem__(self, rows: slice) -> "Rows": ...
+    def __getitem__(self, rows: slice) -> Self: ...
 
     @abstractmethod
     def cells(self, column: int) -> pa.Array: ...
 
-    def unlike(self, other: "Rows", columns: Iterable[int]) -> list[int]:
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def unlike(self, other: "Rows", columns: Sequence[int]) -> list[int]:
         """Those of the columns that are not spelt exactly as in the other rows."""
         return [column for column in columns if not self.cells(column).equals(other.cells(column))]
 
+    def followed_by(self, others: Sequence["Rows"]) -> "Rows":
+        columns = range(self.shape[1])
+        return SplitRows([pa.concat_arrays([part.cells(at) for part in (self, *others)]) for at in columns])
 
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    return parts[0].followed_by(parts[1:]) if len(parts) > 1 else parts[0]
+
+
+@dataclass(frozen=True)
 class SplitRows(Rows):
     """One Arrow array for each column."""
 
-    def __init__(self, columns: Sequence[pa.Array]) -> None:
-        self.columns, self.width = columns, len(columns)
+    columns: Sequence[pa.Array]
 
-    def __len__(self) -> int:
-        return len(self.columns[0])
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.columns[0]), len(self.columns)
 
-    def __getitem__(self, rows: slice) -> "SplitRows":
-        return SplitRows([column[rows] for column in self.columns])
+    def __getitem__(self, rows: slice) -> Self:
+        return replace(self, columns=[column[rows] for column in self.columns])
 
     def cells(self, column: int) -> pa.Array:
         return self.columns[column]
 
 
+@dataclass(frozen=True)
 class AlignedRows(Rows):
-    """Fixed-width lines as a matrix of bytes: only the columns that are asked for are ever parsed."""
+    """Fixed-width lines as a matrix of bytes."""
 
-    def __init__(self, grid: NDArray[np.uint8], fields: Sequence[slice]) -> None:
-        self.grid, self.fields, self.width = grid, fields, len(fields)
+    grid: Bytes
+    fields: Sequence[slice]
 
-    def __len__(self) -> int:
-        return len(self.grid)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.grid), len(self.fields)
 
-    def __getitem__(self, rows: slice) -> "AlignedRows":
-        return AlignedRows(self.grid[rows], self.fields)
+    def __getitem__(self, rows: slice) -> Self:
+        return replace(self, grid=self.grid[rows])
 
     def cells(self, column: int) -> pa.Array:
         part = self.grid[:, self.fields[column]]
         count, size = part.shape
-        data = np.ascontiguousarray(part.view(f"V{size}"))
         offsets = np.arange(0, (count + 1) * size, size, dtype=np.int32)
-        padded = pa.Array.from_buffers(pa.string(), count, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-        return pc.ascii_trim_whitespace(padded)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(part.view(f"V{size}")))]
+        return pc.ascii_trim_whitespace(pa.Array.from_buffers(pa.string(), count, buffers))
 
-    def unlike(self, other: Rows, columns: Iterable[int]) -> list[int]:
+    def unlike(self, other: Rows, columns: Sequence[int]) -> list[int]:
         if not isinstance(other, AlignedRows):
             return super().unlike(other, columns)
         changed = _any_by_column(self.grid != other.grid).tobytes()
         return [column for column in columns if any(changed[self.fields[column]])]
 
+    def followed_by(self, others: Sequence[Rows]) -> Rows:
+        grids = [part.grid for part in others if isinstance(part, AlignedRows)]
+        if len(grids) < len(others):
+            return super().followed_by(others)
+        return replace(self, grid=np.concatenate([self.grid, *grids]))
 
-def _any_by_column(flags: NDArray[np.bool_], fold: int = 64) -> NDArray[np.bool_]:
+
+def _any_by_column(flags: Flags, fold: int = 64) -> Flags:
     """`flags.any(axis=0)`, which numpy does several times faster on long rows."""
     whole = len(flags) // fold * fold
     folded = np.bitwise_or.reduce(flags[:whole].view(np.uint8).reshape(-1, fold * flags.shape[1]))
     return folded.reshape(fold, -1).any(axis=0) | flags[whole:].any(axis=0)
-
-
-def joined(parts: Sequence[Rows]) -> Rows:
-    first = parts[0]
-    grids = [part.grid for part in parts if isinstance(part, AlignedRows)]
-    if isinstance(first, AlignedRows) and len(grids) == len(parts):
-        return AlignedRows(np.concatenate(grids), first.fields)
-    return SplitRows(
-        [pa.concat_arrays([part.cells(column) for part in parts]) for column in range(first.width)]
-    )
 
 
 @dataclass(frozen=True)

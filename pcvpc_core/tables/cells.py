@@ -1,6 +1,7 @@
 """What the text in a cell means: a number in any of its spellings, a missing value, a date or a word."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def _matches(cells: pa.Array, pattern: str) -> Flags:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
-def decimal_mark(cells: list[str], usual: str) -> str:
+def decimal_mark(cells: Collection[str], usual: str) -> str:
     """The mark that a sample of cells shows beyond doubt, or else the `usual` one if they use it."""
     seen = {
         mark: [cell for cell in cells if re.fullmatch(rf"-?\d*[{mark}]\d+(?i:e[+-]?\d+)?", cell)]

@@ -5,26 +5,16 @@ import re
 import pandas as pd
 
 LOOKS_LIKE_DATE = re.compile(
-    r"(?i)\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{4}-\d\d-\d\dT|\d{1,2}\W?[a-z]{3,9}\W?\d{2,4}\b|[a-z]{3,9} \d{1,2},? \d{4}"
+    r"(?i)\d{1,4}([-/.])\d\d?\1\d{1,4}(\b|T)|\d\d?\W?[a-z]{3,9}\W?\d{2,4}\b|[a-z]{3,9} \d\d?,? \d{4}"
 )
-DAYS = (
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    *(f"%d.%m.{year}" for year in ("%Y", "%y")),
-    *(
-        mark.join([*order, year])
-        for mark in "/-"
-        for order in (("%d", "%m"), ("%m", "%d"))
-        for year in ("%Y", "%y")
-    ),
-    *(
-        mark.join(["%d", month, year])
-        for mark in ("", "-", " ")
-        for month in ("%b", "%B")
-        for year in ("%Y", "%y")
-    ),
-    *(f"{month} %d{comma} %Y" for month in ("%b", "%B") for comma in (",", "")),
-)
+DAYS = [
+    spelling.replace("%Y", year).replace("%b", month)
+    for spelling in "%d.%m.%Y|%d/%m/%Y|%m/%d/%Y|%d-%m-%Y|%m-%d-%Y|%d%b%Y|%d-%b-%Y|%d %b %Y|%b %d, %Y".split(
+        "|"
+    )
+    for year in ("%Y", "%y")
+    for month in ("%b", "%B")[: 1 + ("%b" in spelling)]
+] + ["%Y/%m/%d", "%Y.%m.%d"]
 CLOCKS = ("", " %H:%M", " %H:%M:%S", ":%H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 

@@ -13,6 +13,7 @@ from pcvpc_core.tables.roles import is_known_name
 SEPARATORS = "\t;,| "
 TITLE = "TABLE NO."
 SAMPLE_LINES = 120
+UNIT = re.compile(r"(?i)[\[(].*[\])]|(?!n/a)[a-zµμ]+/[a-zµμ]+|h|hrs?|min|(hour|day|week|year)s?|[mkµμun]g|%")
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Layout:
     """The line of labels, which may come again further down."""
     preamble: int
     """How many lines stand above the first row."""
-    decimal: str = "."
     units: tuple[str, ...] = ()
+    decimal: str = "."
     fields: tuple[slice, ...] = ()
     """Where each field lies in a line, if the sample's lines are all alike in that."""
     line_length: int = 0
@@ -57,43 +58,31 @@ def _holds_several(name: str) -> bool:
 
 
 def _layout(lines: list[str], separator: str) -> Layout | None:
-    rows = {
-        at: split(line, separator) for at, line in enumerate(lines) if not line.lstrip().startswith(TITLE)
-    }
+    rows = {at: split(line, separator) for at, line in enumerate(lines) if TITLE not in line}
     rows = {at: cells for at, cells in rows.items() if any(cells)}
-    numeric = [cells for cells in rows.values() if _numbers(cells) and not cells[0].startswith("#")]
-    widths = Counter(map(len, reversed(numeric or list(rows.values()))))
-    width = max(widths, key=lambda count: (widths[count], count), default=0)
+    width = _usual_width(list(rows.values()))
+    header = _header_line(rows, width)
     if width < 2:
         return None
-    header = _header_line(rows, width)
-    below = [
-        at
-        for at in rows
-        if (header is None and _is_data(rows[at], width)) or (header is not None and at > header)
-    ]
-    units = _units(rows[below[0]], width) if header is not None and below and numeric else ()
-    data = [
-        at
-        for at in below[bool(units) :]
-        if (len(rows[at]) == width
-        and at != header
-        and lines[at] != lines[header or 0])
-        or (header is None
-        and len(rows[at]) == width)
-    ]
-    if header is None and not data:
-        return None
-    sample = [rows[at] for at in data]
-    layout = Layout(
-        separator,
-        names=("",) * width if header is None else _names(rows[header], sample, width),
-        header="" if header is None else lines[header].rstrip("\r"),
-        preamble=below[0] if header is None else below[0] + 1 if units else header + 1,
-        decimal=decimal_mark([cell for cells in sample for cell in cells], "," if separator == ";" else "."),
-        units=units,
-    )
-    return _with_fields(layout, [lines[at] for at in data])
+    if header is None:
+        data = [at for at in rows if _is_data(rows[at], width)]
+        if not data:
+            return None
+        layout = Layout(separator, ("",) * width, "", preamble=data[0])
+    else:
+        data = [at for at in rows if at > header and len(rows[at]) == width and rows[at] != rows[header]]
+        units = _units(rows[data[0]]) if data else ()
+        preamble = (data.pop(0) if units else header) + 1
+        names = _names(rows[header], [rows[at] for at in data], width)
+        layout = Layout(separator, names, lines[header].rstrip("\r"), preamble, units)
+    decimal = decimal_mark({cell for at in data for cell in rows[at]}, "," if separator == ";" else ".")
+    return _with_fields(replace(layout, decimal=decimal), [lines[at] for at in data])
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    numeric = [cells for cells in rows if _numbers(cells) and not cells[0].startswith("#")]
+    widths = Counter(map(len, numeric or rows))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _numbers(cells: list[str]) -> int:
@@ -107,11 +96,10 @@ def _is_data(cells: list[str], width: int) -> bool:
 
 def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
     """Of the lines above the numbers, the one with the most familiar names, then the fullest."""
-    scores = {}
+    scores: dict[int, tuple[int, int, int]] = {}
     for at, cells in rows.items():
-        if _is_data(cells, width) and (
-            scores or _numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)
-        ):
+        wordless = _numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)
+        if _is_data(cells, width) and (scores or wordless):
             break
         cells = _uncommented(cells)
         filled = sum(map(bool, cells))
@@ -134,13 +122,11 @@ def _names(header: list[str], sample: list[list[str]], width: int) -> tuple[str,
     return tuple((names + [""] * width)[:width])
 
 
-def _units(cells: list[str], width: int) -> tuple[str, ...]:
+def _units(cells: list[str]) -> tuple[str, ...]:
     """The cells of a line of units under the header, if that is what it is."""
-    unit = re.compile(
-        r"(?i)[\[(].*[\])]|[a-zµμ]+/[a-zµμ]+|h|hrs?|hours?|min|d|days?|weeks?|years?|[mkµμun]g|%"
-    )
-    is_units = len(cells) == width and not _numbers(cells) and any(map(unit.fullmatch, cells))
-    return tuple(cell.strip("[]()") for cell in cells) if is_units else ()
+    if _numbers(cells) or not (any(map(UNIT.fullmatch, cells)) or set(cells) <= {"", "-"}):
+        return ()
+    return tuple(cell.strip("[]()-") for cell in cells)
 
 
 def _with_fields(layout: Layout, lines: list[str]) -> Layout:
@@ -149,11 +135,11 @@ def _with_fields(layout: Layout, lines: list[str]) -> Layout:
     if len(set(map(len, lines))) != 1 or not text.isascii() or '"' in text or not text.startswith(" "):
         return layout
     grid = np.frombuffer(text.encode(), np.uint8).reshape(len(lines), -1)
-    gaps = (grid == ord(layout.separator)).all(axis=0)
+    gaps = np.logical_and.reduce(grid == ord(layout.separator))
     if layout.separator == " ":
         filled = (grid > ord(" ")).any(axis=0)
         gaps &= np.r_[False, filled[:-1]] & (np.arange(len(gaps)) < np.flatnonzero(filled)[-1])
-    stops = [*np.flatnonzero(gaps).tolist(), grid.shape[1] - 1]
+    stops = [*np.flatnonzero(gaps).tolist(), len(lines[0].rstrip("\r"))]
     fields = tuple(slice(start + 1, stop) for start, stop in zip([-1, *stops], stops, strict=False))
     if len(fields) != len(layout.names) or any(field.start == field.stop for field in fields):
         return layout

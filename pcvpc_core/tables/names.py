@@ -1,11 +1,14 @@
 """What each producer calls things. Case, blanks, dots and underscores in column names do not matter."""
 
 ROLE_NAMES: dict[str, tuple[str, ...]] = {
-    "id": ("ID", "ID5", "USUBJID", "USUBJIDN", "SUBJID", "subject", "subject id", "SUBJ", "patient", "patient id", "PID"),
+    "id": ("ID", "ID5", "USUBJID", "USUBJIDN", "SUBJID", "subject", "subject id", "SUBJ", "patient",
+           "patient id", "PID"),
     "time": ("TIME", "TAFD", "IVAR", "AFRLT", "xsim", "TSFD", "actual time", "IDV", "T", "hours"),
-    "dv": ("DV", "ysim", "Y", "CObs", "CONC", "concentration", "AVAL", "OBS", "observation", "observed", "LNDV", "y1"),
+    "dv": ("DV", "ysim", "Y", "CObs", "CONC", "concentration", "AVAL", "OBS", "observation", "observed",
+           "LNDV", "y1"),
     "pred": ("PRED", "popPred", "population prediction"),
-    "replicate": ("sim.id", "REP", "REPLICATE", "IREP", "REPI", "REPL", "NREP", "SIM", "ISIM", "NSIM", "simulation"),
+    "replicate": ("sim.id", "REP", "REPLICATE", "IREP", "REPI", "REPL", "NREP", "SIM", "ISIM", "NSIM",
+                  "simulation"),
     "mdv": ("MDV",),
     "evid": ("EVID",),
     "amt": ("AMT", "AMOUNT"),
@@ -59,17 +62,18 @@ OBSERVED_BESIDE_SIMULATED = ("DVOBS", "OBSDV", "ODV", "DVORIG", "YOBS", "OBS", "
 SIMULATED_BESIDE_OBSERVED = ("DVSIM", "SIMDV", "ysim", "simulated")
 
 OUTCOMES = r"""
-    eta?\d+ | eta[a-z]\w* | e\d | eps\d* | phi\d+                                  # random effects
-    | c?ipred?i? | ind(iv)?pred\w* | \w*ipred | f | w | like | obji                  # individual predictions
-    | (c|e|n|i|ci|ec|pop|mean|ind)?w?resi?(mean|mode|saem)? | npde? | pde?           # residuals
-    | (ln|log)(dv|c|conc|y) | dv(cor|ln|log) | \w*simblq\w* | limit                  # the observation again
-    | i?(cl|v|v[1-4cpd]|vss|q[1-4]?|ka|ke|kel|k\d\d|mat|mtt|ktr|alag\d|tlag|f\d)f?   # individual parameters
+    eta?\d+ | eta[a-z]\w* | e\d | eps\d* | phi\d+                                 # random effects
+    | cpredi? | c?ipred?i? | ind(iv)?pred\w* | \w*ipred | f | w | like | obji     # individual predictions
+    | (c|e|n|i|ci|ec|pop|mean|ind)?w?resi?(mean|mode|saem)? | npde? | pde?        # residuals
+    | (ln|log)(dv|c|conc|y) | dv(cor|ln|log) | \w*simblq\w* | limit               # the observation again
+    | i?(cl|v|v[1-4cpd]|vss|q[1-4]?|ka|ke|kel|k\d\d|mat|mtt|ktr|alag\d|tlag|f\d)  # individual parameters
+      (f|mean|mode|saem)?
     | emax | [ei]c50 | kin | kout | vmax | km | auc\w* | cmax | cmin | thalf
-    | a\d | depot | central | centr | peripheral\d? | cp                             # amounts
+    | a\d | depot | central | centr | peripheral\d? | cp                          # amounts
 """
-"""Columns that the observations have shaped, as a pattern for names in plain form."""
+"""Columns that the observations have shaped, as a pattern for names without case or punctuation."""
 
-BOOKKEEPING = r"c | color | filter | split | reset | rx(lambda|yj|low|hi) | id[1-4] | corfactor | recseq"
+BOOKKEEPING = r"c|mdv|evid|color|filter|split|reset|rx(lambda|yj|low|hi)|id[1-4]|corfactor|recseq"
 
 PRODUCERS: dict[str, tuple[tuple[str, ...], ...]] = {
     "Phoenix": (("IVAR", "ID5"),),
@@ -82,9 +86,10 @@ PRODUCERS: dict[str, tuple[tuple[str, ...], ...]] = {
 """Producer -> sets of columns, any one of which gives it away."""
 
 PSN_SIMULATION = r"_simulation\.(\d+)\.npctab\.dta"
+PSN_MATRIX = r"DV_matrix\.csv"
 RUN_FILES: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = (
     ((r"_original\.npctab\.dta", PSN_SIMULATION), ()),
-    ((r"vpctab\w*$", r"DV_matrix\.csv"), ()),
+    ((r"vpctab\w*$", PSN_MATRIX), ()),
     ((r"_observations\.txt", r"_simulations\.txt"), (r"predictions\w*\.txt",)),
     ((r"(?i)predcheck0\.csv", r"(?i)predout\.csv"), ()),
 )
@@ -93,10 +98,10 @@ RUN_FILES: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = (
 _PSN_TABLES = "m1.zip from the same folder, or the two .npctab.dta tables in m1"
 _MONOLIX_TABLES = "NAME_observations.txt and NAME_simulations.txt from the same folder"
 REPORTS = {
-    r'\s*"?(VPC|NPC) run info': ("PsN's report of a finished check (vpc_results.csv)", _PSN_TABLES),
+    r'\s*"?(VPC|NPC) run info': ("PsN's report of a finished check", _PSN_TABLES),
     r"-bin_array=": ("PsN's list of bin edges", _PSN_TABLES),
     r"bins_(middles|values)\b": ("a summary from Monolix's own chart", _MONOLIX_TABLES),
-    r"(?s).{0,2000}?^\$PROB|.{0,2000}?\n\$PROB": (
+    r"(?s)(.{0,2000}?\n)?\$PROB": (
         "a NONMEM control stream or listing",
         "the file that $TABLE names",
     ),

@@ -39,21 +39,25 @@ def find_column(columns: Iterable[str], spellings: Iterable[str]) -> str | None:
 
 def recognise_roles(columns: Sequence[str]) -> dict[str, str]:
     """Role -> column, for the roles that the names give away."""
-    found = {role: find_column(columns, names) for role, names in ROLE_NAMES.items()}
-    sim = find_column(columns, ["sim"])
-    if sim and (find_column(columns, ["sim.id"]) or not found["dv"]):
-        found["dv"] = sim  # in nlmixr2 it is the value; elsewhere the replicate
-    simulated = [name for name in columns if re.match(r"(?i)sim_(?!id$|n|rep)", name)]
-    found["dv"] = next(iter(simulated), found["dv"])
-    if found["replicate"] == found["dv"]:
-        found["replicate"] = None
-    if not found["dv"] and found["time"] and recognise_producer(columns) == "Monolix":
-        found["dv"] = next(iter(columns[columns.index(found["time"]) + 1 :]), None)
-    found["time"] = found["time"] or found["tad"] or found["nominal"]
-    unnamed = [name for name in columns if name not in found.values()]
-    if not found["dv"] and found["id"] and found["time"] and len(unnamed) == 1:
-        found["dv"] = unnamed[0]
-    return {role: column for role, column in found.items() if column}
+    roles = {role: column for role, names in ROLE_NAMES.items() if (column := find_column(columns, names))}
+    if "time" not in roles and (clock := roles.get("tad", roles.get("nominal"))):
+        roles["time"] = clock
+    if value := _value_column(columns, roles):
+        roles = {role: column for role, column in roles.items() if column != value} | {"dv": value}
+    return {role: roles[role] for role in ROLE_NAMES if role in roles}
+
+
+def _value_column(columns: Sequence[str], roles: dict[str, str]) -> str | None:
+    """The observed or simulated value, where its name alone does not settle it."""
+    if "dv" in roles:
+        return find_column(columns, [f"sim_{roles['dv']}", *["sim"] * bool(find_column(columns, ["sim.id"]))])
+    others = [name for name in columns if name not in roles.values()]
+    # "sim" is the value in nlmixr2, and the replicate in tables that have a DV.
+    if simulated := find_column(columns, ["sim", *(name for name in others if name.startswith("sim_"))]):
+        return simulated
+    if "time" in roles and recognise_producer(columns) == "Monolix":
+        return next((name for name in columns[columns.index(roles["time"]) :] if name in others), None)
+    return others[0] if len(others) == 1 and roles.keys() >= {"id", "time"} else None
 
 
 def recognise_producer(columns: Sequence[str]) -> str | None:

@@ -14,7 +14,7 @@ from pcvpc_core.tables.blocks import Block, Rows, joined
 from pcvpc_core.tables.cells import GROUPED, numbers_of, parse_numbers, typed
 from pcvpc_core.tables.dates import as_dates
 from pcvpc_core.tables.files import InputFile
-from pcvpc_core.tables.roles import split_unit
+from pcvpc_core.tables.roles import recognise_producer, split_unit
 from pcvpc_core.wording import listed
 
 MOST_CELLS = 200_000_000
@@ -85,13 +85,19 @@ class Sheet:
     def columns(self) -> list[str]:
         return list(self.places)
 
+    @property
+    def producer(self) -> str | None:
+        """The program that wrote it, if its columns or titles tell."""
+        titled = next(self._blocks()).titles
+        return "NONMEM" if titled else recognise_producer(self.columns)
+
     def blocks(self, *, may_be_cut: bool = False) -> Iterator[Block]:
         count = 0
         for block in self._blocks():
             count += len(block.rows)
             if block.broken is not None and not (block.cut and may_be_cut):
                 problem = (
-                    "ends in the middle of" if block.cut else f"does not have {block.rows.width} fields in"
+                    "ends in the middle of" if block.cut else f"does not have {block.rows.shape[1]} fields in"
                 )
                 raise InputError(
                     f'{self.name} {problem} row {count + 1:,}: "{block.broken[:80]}". '
@@ -108,7 +114,7 @@ class Sheet:
         """For blocks that will all be kept in memory."""
         cells = 0
         for block in blocks:
-            cells += len(block.rows) * block.rows.width
+            cells += len(block.rows) * block.rows.shape[1]
             if cells > MOST_CELLS:
                 raise InputError(
                     f"{self.name} has more than {MOST_CELLS:,} cells, the limit for a table that must be read "

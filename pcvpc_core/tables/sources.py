@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pcvpc_core.errors import InputError
@@ -32,27 +34,27 @@ def open_sheets(source: Source, name: str = "table") -> list[Sheet]:
     else:
         file = open_input(source, name)
         name, found = file.name, list(members(file))
-    sheets, refusals = [], []
-    for member in run_files(found):
-        try:
-            parts = worksheets(member)
-        except InputError as refusal:
-            parts, refusals = [], [*refusals, refusal]
-        for part in parts:
-            try:
-                sheets.append(binary_sheet(part) or text_sheet(part))
-            except InputError as refusal:
-                refusals.append(refusal)
+    sheets: list[Sheet] = []
+    refusals: list[InputError] = []
+    for member in _run_files(found):
+        with _noted(refusals):
+            for part in worksheets(member):
+                with _noted(refusals):
+                    sheets.append(binary_sheet(part) or text_sheet(part))
     if not sheets:
-        raise (
-            refusals[0]
-            if len(refusals) == 1
-            else InputError(f"{name} holds no table. Check that it is the right one.")
-        )
+        raise refusals[0] if refusals else InputError(f"{name} is empty. Check that it is the right one.")
     return [sheet for sheet in sheets if any(map(is_known_name, sheet.header))] or sheets
 
 
-def run_files(found: list[Member]) -> list[Member]:
+@contextmanager
+def _noted(refusals: list[InputError]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as refusal:
+        refusals.append(refusal)
+
+
+def _run_files(found: list[Member]) -> list[Member]:
     """Of a whole run of a known producer, only the tables that a VPC needs."""
     for required, optional in RUN_FILES:
         matches = [

@@ -19,7 +19,7 @@ def whole_lines(member: Member, size: int) -> Iterator[bytes]:
         b"\r" in start[:-1] and b"\n" not in start
     ):
         # Lines cannot be told apart in these bytes. Only spreadsheets write them, so the file is small.
-        yield _utf8(b"".join(member.chunks(size)), member).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield _utf8(member.read(), member).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return
     unpacked = 0
     with member.open() as stream:

@@ -19,6 +19,7 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.tables.files import InputFile
 
 MOST_UNPACKED_BYTES = 20 * 10**9
+MOST_HELD_BYTES = 2 * 10**9
 MOST_MEMBERS = 10_000
 MOST_LAYERS = 3
 MOST_COMPRESSION = 250
@@ -57,26 +58,26 @@ class Member:
         with self.open() as stream:
             return stream.read(512)
 
-    def chunks(self, size: int) -> Iterator[bytes]:
-        unpacked = 0
+    def read(self) -> bytes:
+        """For the formats that cannot be read as a stream."""
+        if not self.layers and self.size <= MOST_HELD_BYTES:
+            with self.open() as stream:
+                return stream.read()
+        held = io.BytesIO()
         with self.open() as stream:
-            while chunk := stream.read(size):
-                unpacked += len(chunk)
-                check_size(self.name, unpacked, self.packed_size)
-                yield chunk
+            while held.write(stream.read(2**22)):
+                check_size(self.name, held.tell(), self.packed_size, MOST_HELD_BYTES)
+        return held.getvalue()
 
     def seekable(self) -> "Member":
-        """The same bytes, for a format that is not read from front to back."""
-        if not self.layers:
-            return self
-        content = b"".join(self.chunks(2**22))
-        return replace(self, opener=partial(io.BytesIO, content))
+        return replace(self, opener=partial(io.BytesIO, self.read())) if self.layers else self
 
 
-def check_size(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > MOST_UNPACKED_BYTES:
+def check_size(name: str, unpacked: int, packed: int, most: int | None = None) -> None:
+    most = most or MOST_UNPACKED_BYTES
+    if unpacked > most:
         raise InputError(
-            f"{name} holds more than {MOST_UNPACKED_BYTES / 1e9:g} GB once unpacked, which is the limit. "
+            f"{name} holds more than {most / 1e9:g} GB once unpacked, which is the limit. "
             "Write fewer columns or replicates."
         )
     if unpacked > max(HARMLESS_BYTES, MOST_COMPRESSION * packed):

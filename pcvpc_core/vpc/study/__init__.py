@@ -5,9 +5,11 @@ from pcvpc_core.vpc.study.load import load_study, pair_tables
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.vpc.study.replicates import IncompleteReplicate
 from pcvpc_core.vpc.study.settings import StudySettings
+from pcvpc_core.vpc.study.shapes import LoneTable
 
 __all__ = [
     "IncompleteReplicate",
+    "LoneTable",
     "Study",
     "StudySettings",
     "StudyTables",

@@ -1,7 +1,11 @@
 """Which table is the observed one, which the simulated one, and what their columns mean."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
@@ -14,7 +18,9 @@ from pcvpc_core.tables import (
     open_sheets,
     recognise_roles,
 )
-from pcvpc_core.tables.names import ROLE_WORDS
+from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.tables.names import PSN_MATRIX, ROLE_NAMES, ROLE_WORDS
+from pcvpc_core.tables.text import TITLE_LINE
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.shapes import from_wide, split_combined, with_parts_joined
 from pcvpc_core.wording import listed
@@ -35,39 +41,72 @@ class StudyTables:
     inputs: tuple[InputFile, ...]
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def columns(self) -> list[str]:
+        frames = [self.observed.frame, *(table.frame for table, _ in self.further)]
+        return list(dict.fromkeys([*(name for frame in frames for name in frame), *self.simulated.columns]))
+
 
 def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTables:
     names = ["observed", "simulated", *(f"table {number + 1}" for number in range(2, len(sources)))]
     sheets = _distinct([sheet for pair in zip(sources, names, strict=False) for sheet in open_sheets(*pair)])
-    inputs = tuple(dict.fromkeys(sheet.file for sheet in sheets))
-    sheets = with_parts_joined(sheets)
-    if len(sheets) > MOST_TABLES:
-        raise InputError(
-            f"There are {len(sheets)} tables ({listed(sheet.name for sheet in sheets)}). "
-            "Give only the observed and the simulated one."
-        )
-    findings: tuple[Finding, ...] = ()
-    if len(sheets) == 1:
-        observed, simulated, findings = split_combined(sheets[0], roles_of(sheets[0].columns, settings.roles))
-        further = []
-    else:
-        simulated = _simulation(sheets)
-        others = [sheet for sheet in sheets if sheet is not simulated]
-        observed, *further = (sheet.read() for sheet in sorted(others, key=_only_predictions))
-        simulated = from_wide(simulated, observed, roles_of(list(observed.frame), settings.roles))
+    (observed, *further), simulated, findings = _sorted_out(with_parts_joined(sheets), settings)
     _check_named(settings.roles, {table.name: list(table.frame) for table in (observed, *further)}, simulated)
     _check_named(settings.simulated_roles, {}, simulated)
-    observed_roles = roles_of(list(observed.frame), settings.roles)
     simulated_roles = roles_of(simulated.columns, {**settings.roles, **settings.simulated_roles})
+    observed_roles = _observed_roles(observed.frame, settings.roles, simulated_roles.get("dv", ""))
     return StudyTables(
         observed=observed,
         observed_roles=observed_roles,
         simulated=simulated,
         simulated_roles=_aligned(simulated_roles, simulated.columns, observed_roles, settings),
         further=tuple((table, roles_of(list(table.frame), settings.roles)) for table in further),
-        inputs=inputs,
+        inputs=tuple(dict.fromkeys(sheet.file for sheet in sheets)),
         findings=findings,
     )
+
+
+def _sorted_out(
+    sheets: list[Sheet], settings: StudySettings
+) -> tuple[list[Table], Sheet, tuple[Finding, ...]]:
+    """The observed table followed by any further ones, and the simulation."""
+    if len(sheets) == 1:
+        observed, simulated, findings = split_combined(sheets[0], roles_of(sheets[0].columns, settings.roles))
+        return [observed], simulated, findings
+    too_many = InputError(
+        f"There are {len(sheets)} tables ({listed(sheet.name for sheet in sheets)}), which seem to be of "
+        "several runs. Give the observed table and one simulation."
+    )
+    if len(sheets) > MOST_TABLES:
+        raise too_many
+    simulated = _simulation(sheets)
+    tables = [sheet.read() for sheet in sorted(sheets, key=_only_predictions) if sheet is not simulated]
+    if len(tables) > 1 and any(map(_has_replicates, tables)):
+        raise too_many
+    return tables, from_wide(simulated, tables[0], roles_of(list(tables[0].frame), settings.roles)), ()
+
+
+def _has_replicates(table: Table) -> bool:
+    column = recognise_roles(list(table.frame)).get("replicate")
+    return table.frame[column].nunique() > 1 if column else table.skipped.get(TITLE_LINE, 0) > 1
+
+
+def _observed_roles(frame: pd.DataFrame, chosen: Mapping[str, str], simulated_value: str) -> dict[str, str]:
+    roles = roles_of(list(frame), chosen)
+    namesake = find_column(frame, [simulated_value.removeprefix("sim_")])
+    if namesake and "dv" not in chosen and ("dv" not in roles or simulated_value.startswith("sim_")):
+        roles["dv"] = namesake
+    if "endpoint" in roles and "endpoint" not in chosen:
+        roles["endpoint"] = _endpoint(frame, roles) or roles["endpoint"]
+    return roles
+
+
+def _endpoint(frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
+    """Of several columns that could name the endpoint, the first that varies among the samples."""
+    flags = [numbers_of(frame[roles[role]])[0] > 0 for role in ("evid", "mdv", "amt") if role in roles]
+    samples = frame[~np.any([np.zeros(len(frame), bool), *flags], axis=0)]
+    candidates = (find_column(frame, [name]) for name in ROLE_NAMES["endpoint"])
+    return next((column for column in candidates if column and samples[column].nunique() > 1), None)
 
 
 def roles_of(columns: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
@@ -83,8 +122,9 @@ def roles_of(columns: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str
 
 def require(roles: Mapping[str, str], needed: Sequence[str], name: str, columns: Sequence[str]) -> None:
     if missing := [role for role in needed if role not in roles]:
+        lacking = listed(f"{ROLE_WORDS[role]} ({role})" for role in missing)
         raise InputError(
-            f"{name} has no column recognised as {listed(f'{ROLE_WORDS[role]} ({role})' for role in missing)}. "
+            f"{name} has no column recognised as {lacking}. "
             f"Its columns are {listed(columns, 20)}. Give the role to one of them, or add the column."
         )
 
@@ -122,7 +162,7 @@ def _only_predictions(sheet: Sheet) -> bool:
 
 def _simulation(sheets: list[Sheet]) -> Sheet:
     """The table that numbers its replicates, or else the longest; the later one if nothing tells."""
-    candidates = [sheet for sheet in sheets if not sheet.header] or sheets
+    candidates = [sheet for sheet in sheets if re.search(PSN_MATRIX, sheet.name)] or sheets
     numbered = [sheet for sheet in candidates if "replicate" in recognise_roles(sheet.columns)]
     if len(numbered) == 1 and numbered[0] is sheets[-1]:
         return numbered[0]

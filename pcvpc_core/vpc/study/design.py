@@ -30,11 +30,7 @@ def design_columns(
     barred = {plain(name) for name in (*varying, *(roles.get(role, "") for role in NOT_DESIGN_ROLES))} - {""}
 
     def is_design(column: str) -> bool:
-        if (
-            plain(column) in barred
-            or is_outcome(column)
-            or re.fullmatch(BOOKKEEPING, plain(column), re.VERBOSE)
-        ):
+        if plain(column) in barred or is_outcome(column) or re.fullmatch(BOOKKEEPING, plain(column)):
             return False
         cells = records[column]
         return cells.notna().any() and (column == roles.get("pred") or not _restates(cells, observed))

@@ -1,11 +1,12 @@
 """The population prediction of each record, from whichever table has the true one."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
+from pcvpc_core.vpc.study.records import Paired
 from pcvpc_core.vpc.study.signs import SAMPLED_REPLICATES
 from pcvpc_core.wording import counted, listed
 
@@ -13,59 +14,55 @@ AGREEMENT = 1e-3
 """Two runs of one model differ by less, through rounding and the tolerance of their solvers."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Predictions:
-    column: str
-    observed: Floats | None
-    simulated: Floats | None
-    """Those of the first replicate."""
-    varying: Flags
-    """The records whose prediction changes between replicates."""
-
-
-def settle_predictions(
-    given: Predictions, censored: Flags, values: Floats, rows: Ints
-) -> tuple[Floats | None, list[Finding]]:
-    column = given.column
-    ours, theirs = (
-        None if pred is None or np.isnan(pred).all() else pred for pred in (given.observed, given.simulated)
-    )
-    findings = []
-    if given.varying.any():
+def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, list[Finding]]:
+    if not (column := paired.observed.roles.get("pred")):
+        return None, []
+    ours, theirs = _given(paired, column)
+    rows = paired.observed.records().frame.index.to_numpy()
+    varying = paired.replicates.varying.get(paired.first.roles.get("pred", ""))
+    if varying is not None and len(changing := rows[varying[paired.partners]]):
         used = "the first replicate's" if ours is None else "the observed table's"
         text = (
-            f"{column} differs between replicates for {counted(int(given.varying.sum()), 'record')} "
-            f"(row {listed(rows[given.varying])}), so one correction factor per record does not hold; {used} "
-            "was used. Check that it is the population prediction, and that no parameters were resampled."
+            f"{column} differs between replicates for {counted(len(changing), 'record')} (row "
+            f"{listed(changing)}), so one correction factor per record does not hold; {used} was used. "
+            "Check that it is the population prediction, and that no parameters were resampled."
         )
-        findings.append(Finding("alert", text, "data"))
-        theirs = theirs if ours is None else None
-    if ours is not None and theirs is not None:
+        return theirs if ours is None else ours, [Finding("alert", text, "data")]
+    if ours is None:
+        empty = Finding("caution", f"{column} has no values, so it cannot correct anything.", "data")
+        return theirs, [empty] * (theirs is None)
+    if theirs is not None:
         return _reconciled(column, ours, theirs, censored, rows)
-    if ours is not None and (doubtful := _probabilities(ours, censored, values)).any():
+    if (doubtful := _probabilities(ours, censored, paired.replicates.values)).any():
         text = (
-            f"{column} looks like a probability on the {counted(int(doubtful.sum()), 'censored row')}, as after "
-            f"an M3 fit, so it was not used there. Add {column} to the simulated table."
+            f"{column} looks like a probability on the {counted(int(doubtful.sum()), 'censored row')}, as "
+            f"after an M3 fit, so it was not used there. Add {column} to the simulated table."
         )
-        return np.where(doubtful, np.nan, ours), [*findings, Finding("alert", text, "data")]
-    if ours is None and theirs is None:
-        return None, [Finding("caution", f"{column} has no values, so it cannot correct anything.", "data")]
-    return theirs if ours is None else ours, findings
+        return np.where(doubtful, np.nan, ours), [Finding("alert", text, "data")]
+    return ours, []
+
+
+def _given(paired: Paired, column: str) -> list[Floats | None]:
+    """The predictions of the observed table and of the first replicate, where these have any."""
+    first, twin = paired.first.table, paired.first.roles.get("pred")
+    ours = None if column in paired.borrowed else paired.observed.records().numbers(column)
+    theirs = replace(first, frame=first.frame.iloc[paired.partners]).numbers(twin) if twin else None
+    return [None if pred is None or np.isnan(pred).all() else pred for pred in (ours, theirs)]
 
 
 def _reconciled(
     column: str, ours: Floats, theirs: Floats, censored: Flags, rows: Ints
 ) -> tuple[Floats, list[Finding]]:
-    scale = np.nanmedian(np.abs(theirs))
-    differs = ~np.isclose(ours, theirs, rtol=AGREEMENT, atol=scale * 1e-9) & ~np.isnan(theirs)
-    count = int((differs & ~np.isnan(ours)).sum())
-    pred = np.where(differs, theirs, ours)
-    if not count:
+    # On a log scale, predictions near zero differ by far more than their own size.
+    slack = AGREEMENT if (theirs < 0).any() else 0
+    taken = ~np.isclose(ours, theirs, rtol=AGREEMENT, atol=slack + 1e-12) & ~np.isnan(theirs)
+    pred, differs = np.where(taken, theirs, ours), taken & ~np.isnan(ours)
+    if not (count := int(differs.sum())):
         return pred, []
-    if not (differs & ~np.isnan(ours) & ~censored).any():
+    if censored[differs].all():
         text = (
-            f"{column} differs between the tables on the {counted(count, 'BLQ row')}, where an M3 fit writes "
-            f"a probability; the simulated {column} was used."
+            f"{column} differs between the tables on the {counted(count, 'BLQ row')}, where an M3 fit "
+            f"writes a probability; the simulated {column} was used."
         )
         return pred, [Finding("note", text, "data")]
     text = (

@@ -12,7 +12,7 @@ from pcvpc_core.tables.binary import sheet_of
 from pcvpc_core.tables.blocks import Block
 from pcvpc_core.vpc.study.accounting import Kind, sort_rows
 from pcvpc_core.vpc.study.design import is_outcome
-from pcvpc_core.vpc.study.pairing import GRID
+from pcvpc_core.vpc.study.mismatches import GRID
 from pcvpc_core.vpc.study.replicates import IncompleteReplicate, OutOfOrder, key_columns
 from pcvpc_core.wording import counted
 

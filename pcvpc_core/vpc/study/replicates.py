@@ -66,10 +66,7 @@ def key_columns(roles: Mapping[str, str]) -> list[str]:
 
 def steps(cells: pa.Array) -> Ints:
     """The places at which a column differs from the row above."""
-    return (
-        np.flatnonzero(pc.not_equal(cells[1:], cells[:-1]).fill_null(False).to_numpy(zero_copy_only=False))
-        + 1
-    )
+    return pc.indices_nonzero(pc.not_equal(cells[1:], cells[:-1])).to_numpy().astype(np.intp) + 1
 
 
 def restarts(sheet: Sheet, roles: Mapping[str, str], rows: Rows, top: Rows) -> Ints:
@@ -82,27 +79,32 @@ def restarts(sheet: Sheet, roles: Mapping[str, str], rows: Rows, top: Rows) -> I
     return np.flatnonzero(same)
 
 
+def replicate_titles(block: Block, seen: int, again: Ints, roles: Mapping[str, str]) -> list[int]:
+    """The rows after the first whose title starts a replicate, and not just a page."""
+    titles = [seen + row for row in block.titles if seen + row]
+    return [row for row in titles if row % PAGE_ROWS or row in again or not key_columns(roles)]
+
+
 class ReplicateStream:
     """`first` is there at once; `collect` reads the rest."""
 
     def __init__(
-        self, sheet: Sheet, roles: Mapping[str, str], records: int, *, in_order: bool = False
+        self, sheet: Sheet, roles: Mapping[str, str], records: int, *, resorted: bool = False
     ) -> None:
-        self.sheet, self.roles, self.in_order = sheet, roles, in_order
+        self.sheet, self.roles, self.resorted = sheet, roles, resorted
         rest = sheet.blocks(may_be_cut=True)
         opening, self.period = self._opening(rest, records)
-        if self.period < records and "replicate" in roles and not in_order:
+        if self.period < records and "replicate" in roles and not resorted:
             raise OutOfOrder(self.period + 1, roles["replicate"])
         rows = joined([block.rows for block in opening])[: self.period]
         self.first: Table = sheet.table([Block(rows)])
         self.blocks = chain(opening, rest)
         self.pattern = joined([rows] * -(-PATTERN_ROWS // self.period))
         self.varying: dict[str, Flags] = {}
-        self.watched = {
-            place: name
-            for name, place in sheet.places.items()
-            if name not in (roles["dv"], roles.get("replicate"))
-        }
+        self.names = {place: name for name, place in sheet.places.items()}
+        self.watched = [
+            at for at, name in self.names.items() if name not in (roles["dv"], roles.get("replicate"))
+        ]
 
     def _opening(self, blocks: Iterator[Block], records: int) -> tuple[list[Block], int]:
         """The blocks up to the start of the second replicate, and the number of rows in the first."""
@@ -118,11 +120,10 @@ class ReplicateStream:
         return opening, seen
 
     def _starts(self, block: Block, top: Rows, seen: int, records: int) -> list[int]:
-        again = (restarts(self.sheet, self.roles, block.rows, top) + seen).tolist()
-        titles = [seen + row for row in block.titles if seen + row]
-        starts = [row for row in titles if row % PAGE_ROWS or row in again or not key_columns(self.roles)]
+        again = restarts(self.sheet, self.roles, block.rows, top) + seen
+        starts = replicate_titles(block, seen, again, self.roles)
         if "replicate" not in self.roles:
-            return starts + [row for row in again if row >= records]
+            return starts + again[again >= records].tolist()
         place = self.sheet.places[self.roles["replicate"]]
         labels = pa.concat_arrays([top[:1].cells(place), block.rows.cells(place)])
         return starts + (steps(labels)[:1] + seen - 1).tolist()
@@ -158,7 +159,7 @@ class ReplicateStream:
         if not np.isfinite(values).all():
             replicate, record = np.argwhere(~np.isfinite(values))[0]
             row = (before + replicate) * self.period + partners[record] + 1
-            where = f"replicate {before + replicate + 1:,}" if self.in_order else f"row {row:,}"
+            where = f"replicate {before + replicate + 1:,}" if self.resorted else f"row {row:,}"
             raise InputError(
                 f"{self.sheet.name}: column {self.roles['dv']} has no finite number in {where}. Every observation, "
                 "censored ones too, needs a simulated value: correct the simulation, or use the row filter."
@@ -167,8 +168,8 @@ class ReplicateStream:
     def _compare(self, rows: Rows, seen: int) -> None:
         if "replicate" in self.roles:
             starts = steps(rows.cells(self.sheet.places[self.roles["replicate"]])) + seen
-            if (starts % self.period).any():
-                raise OutOfOrder(starts[(starts % self.period).argmax()] + 1, self.roles["replicate"])
+            if len(misplaced := starts[starts % self.period > 0]):
+                raise OutOfOrder(misplaced[0] + 1, self.roles["replicate"])
         done = 0
         while done < len(rows):
             start = (seen + done) % self.period
@@ -181,16 +182,16 @@ class ReplicateStream:
             done += len(expected)
 
     def _note(self, place: int, rows: Ints) -> None:
-        column, keys = self.watched[place], key_columns(self.roles)
+        column, keys = self.names[place], key_columns(self.roles)
         if column in keys:
             raise OutOfOrder(rows[0] + 1, column)
-        if column not in self.varying and keys and not self.in_order and not is_outcome(column):
+        if column not in self.varying and keys and not self.resorted and not is_outcome(column):
             tied = self.first.frame.duplicated(keys, keep=False).to_numpy()
             if tied[rows % self.period].all():  # rows with one id and time may have changed places
                 raise OutOfOrder(rows[0] + 1, column, self.period)
         self.varying.setdefault(column, np.zeros(self.period, bool))[rows % self.period] = True
         if column != self.roles.get("pred"):
-            del self.watched[place]
+            self.watched.remove(place)
 
 
 def _changed(cells: pa.Array, expected: pa.Array, decimal: str) -> Ints:

@@ -1,6 +1,7 @@
 """Simulations that do not come as one long table of their own."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Sheet, Table, find_column, recognise_producer
 from pcvpc_core.tables.binary import sheet_of
-from pcvpc_core.tables.blocks import Block
+from pcvpc_core.tables.blocks import Block, joined
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.tables.names import (
     OBSERVED_BESIDE_SIMULATED,
@@ -25,6 +26,10 @@ from pcvpc_core.wording import counted
 
 Split = tuple[pd.DataFrame, pd.DataFrame, str]
 """The observed rows, the simulated rows, and how they were told apart."""
+
+
+class LoneTable(InputError):
+    """Only the observed or only the simulated table was given."""
 
 
 def with_parts_joined(sheets: list[Sheet]) -> list[Sheet]:
@@ -62,9 +67,10 @@ def from_wide(simulated: Sheet, observed: Table, roles: Mapping[str, str]) -> Sh
 
 def split_combined(sheet: Sheet, roles: Mapping[str, str]) -> tuple[Table, Sheet, tuple[Finding, ...]]:
     """One table that holds both the observed and the simulated values."""
-    start = sheet.frame(next(sheet.blocks(may_be_cut=True)).rows)
+    blocks = sheet.blocks(may_be_cut=True)
+    ends = sheet.frame(joined([block.rows for block in (next(blocks), *deque(blocks, maxlen=1))]))
     for way in (_by_label, _by_column, _by_replicate):
-        if way(start, roles):
+        if way(ends, roles):
             table = sheet.read()
             split = way(table.frame, roles)
             if split and len(split[0]) and len(split[1]):
@@ -72,7 +78,7 @@ def split_combined(sheet: Sheet, roles: Mapping[str, str]) -> tuple[Table, Sheet
                 text = f"{sheet.name} holds both kinds of value: the observed ones are {how}."
                 finding = Finding("caution" if way is _by_replicate else "note", text, "data")
                 return replace(table, frame=observed), sheet_of(simulated, sheet), (finding,)
-    raise InputError(
+    raise LoneTable(
         f"{sheet.name} is only one of the two tables that a VPC needs. Add the other: one holds the "
         "observed data, and one the simulated replicates of them."
     )

@@ -21,7 +21,12 @@ TINY_PREDICTION = 1e-3
 
 def upload_signs(study: Study) -> list[Finding]:
     quantified = ~(study.marked_below | study.marked_above)
-    signs = [*_repeated_replicates(study), *_unflagged_doses(study), *_merged_ids(study)]
+    signs = [
+        *_repeated_replicates(study),
+        *_unflagged_doses(study),
+        *_merged_ids(study),
+        *_fixed_censored(study),
+    ]
     for endpoint, members in _endpoints(study):
         at = np.flatnonzero(members & quantified)
         sample = at[:: -(-len(at) // SAMPLED_RECORDS) or 1]
@@ -73,6 +78,18 @@ def _unflagged_doses(study: Study) -> Iterator[Finding]:
             f"{study.roles['dv']} is 0 in the data and in the replicates for {counted(int(zero.sum()), 'record')} "
             f"(row {listed(study.rows[zero])}). If these are dose rows, add MDV or EVID to a table, "
             f"or use the row filter {study.roles['dv']} != 0."
+        )
+        yield Finding("alert", text, "data")
+
+
+def _fixed_censored(study: Study) -> Iterator[Finding]:
+    censored = study.marked_below | study.marked_above
+    times = study.records[study.roles["time"]].to_numpy()
+    later = censored & (times > 0)  # before the first dose, a model may well simulate nothing but 0
+    if study.replicates > 2 and later.any() and not np.ptp(study.values[1:6, later], axis=0).any():
+        text = (
+            f"The {counted(int(later.sum()), 'censored record')} (row {listed(study.rows[later])}) have the same "
+            "value in every replicate. An M3 model must simulate them as concentrations, with F_FLAG = 0."
         )
         yield Finding("alert", text, "data")
 

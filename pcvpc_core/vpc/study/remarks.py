@@ -1,0 +1,122 @@
+"""What the user should know about how the tables were read and paired."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding
+from pcvpc_core.tables import find_column
+from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.vpc.study.accounting import Kind, SortedRows
+from pcvpc_core.vpc.study.keys import as_key
+from pcvpc_core.vpc.study.mismatches import NOT_SIMULATED
+from pcvpc_core.vpc.study.pairing import shared_columns
+from pcvpc_core.vpc.study.records import Paired
+from pcvpc_core.vpc.study.replicates import key_columns
+from pcvpc_core.wording import counted, listed
+
+
+def check_simulated(paired: Paired) -> None:
+    """Refuses values that were copied rather than simulated."""
+    values, first, records = paired.replicates.values, paired.first, paired.observed.records()
+    known = np.isfinite(values[0])
+    copied = (np.allclose(row[known], values[0, known], rtol=1e-4, atol=0) for row in values[1:])
+    if len(np.unique(values[0, known])) > 2 and all(copied):
+        raise InputError(
+            f"{first.table.name}: column {first.roles['dv']} repeats the observed values of {records.name}. "
+            "Give the simulated table, or the dv role to its column of simulated values."
+        )
+    if "mdv" in first.roles and len(values) > 2:
+        flagged = np.flatnonzero(numbers_of(first.table.frame[first.roles["mdv"]])[0][paired.partners] > 0)
+        if len(skipped := flagged[np.ptp(values[1:, flagged], axis=0) == 0]):
+            raise InputError(
+                f"{first.table.name} has no simulated value for {counted(len(skipped), 'observation')} of "
+                f"{records.name} (row {listed(records.frame.index[skipped])}). "
+                + NOT_SIMULATED.format(mdv=first.roles["mdv"])
+            )
+
+
+def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
+    yield from _rows_left_out(paired.observed)
+    yield from _values_left_out(paired.observed)
+    if "endpoint" in roles:
+        count = paired.observed.records().frame[roles["endpoint"]].nunique(dropna=False)
+        yield Finding(
+            "note", f"{roles['endpoint']} has {count:,} values, taken as separate endpoints.", "data"
+        )
+    if incomplete := paired.replicates.incomplete:
+        yield Finding("caution", f"{incomplete.cause} and was left out.", "data")
+    yield from paired.findings
+    yield from _disagreements(paired)
+    yield from _unsettled_ties(paired, roles)
+
+
+def _rows_left_out(observed: SortedRows) -> Iterator[Finding]:
+    name, groups = observed.table.name, observed.left_out()
+    if groups:
+        counts = (
+            counted(len(rows), reason.replace("rows", "row"), reason) for reason, rows in groups.items()
+        )
+        verb = "was" if sum(map(len, groups.values())) == 1 else "were"
+        yield Finding("note", f"{listed(counts)} {verb} left out of {name}.", "data")
+    if notes := observed.table.skipped.get("comment line"):
+        yield Finding("note", f"{name} has {counted(notes, 'comment line')}, not read as data.", "data")
+
+
+def _values_left_out(observed: SortedRows) -> Iterator[Finding]:
+    """Rows that were left out although they may be observations."""
+    name, cells = observed.table.name, observed.table.frame[observed.roles["dv"]]
+    values, words = numbers_of(cells)
+    dosed = (observed.kinds == Kind.DOSE) & (np.abs(values) > 0)
+    if dosed.any() and not observed.roles.keys() & {"mdv", "evid"}:
+        text = (
+            f"{name} has both a dose and a value of {cells.name} in row {listed(cells.index[dosed])}. Such "
+            "rows count as doses, as in NONMEM; add an MDV column if they are observations too."
+        )
+        yield Finding("caution", text, "data")
+    if len(worded := cells[words & (observed.kinds == Kind.MDV)]):
+        text = (
+            f"{name} has {listed(worded.unique(), 3)} as {cells.name} in row {listed(worded.index)}, left "
+            "out for MDV = 1. If that means below the limit, write BLQ there."
+        )
+        yield Finding("caution", text, "data")
+
+
+def _disagreements(paired: Paired) -> Iterator[Finding]:
+    """Design columns that the two tables fill differently."""
+    ours, theirs = paired.observed, paired.first
+    records, others = ours.records().frame, theirs.table.frame.iloc[paired.partners]
+    excused = {*paired.borrowed, *map(ours.roles.get, ("pred", "mdv", "evid", "amt", "id", "time", "row"))}
+    for name, twin in shared_columns(ours, theirs).items():
+        if name in excused or twin in paired.replicates.varying or not find_column([name], [twin]):
+            continue
+        mine, other = as_key(records[name], others[twin])
+        differs = ~np.isclose(mine, other, rtol=1e-4, atol=1e-4) & ~np.isnan(mine) & ~np.isnan(other)
+        if differs.any() and (records[name].dtype == object) == (others[twin].dtype == object):
+            text = (
+                f"{name} differs between {ours.table.name} and {theirs.table.name} for "
+                f"{counted(int(differs.sum()), 'record')} (row {listed(records.index[differs])}); the "
+                "observed value was used. Check that the simulation repeats the observed design."
+            )
+            yield Finding("alert", text, "data")
+
+
+def _unsettled_ties(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
+    """File order settles which of two look-alike rows is which, but only if the tables have one order."""
+    keys = key_columns(paired.first.roles)
+    if not keys or not (paired.resorted or (np.diff(paired.partners) < 0).any()):
+        return
+    telling = [*keys, *shared_columns(paired.observed, paired.first).values()]
+    telling += filter(None, [paired.first.roles.get("row")])
+    looks = paired.first.table.frame[list(dict.fromkeys(telling))].iloc[paired.partners]
+    alike = looks.groupby(list(looks), dropna=False).ngroup().to_numpy()
+    records = paired.observed.records().frame
+    for column in filter(None, map(roles.get, ("id", "endpoint"))):
+        if (tied := records[column].groupby(alike).transform("nunique").to_numpy() > 1).any():
+            text = (
+                f"{paired.first.table.name} is in another order than {paired.observed.table.name}, and does not "
+                f"tell which {column} is which for {counted(int(tied.sum()), 'record')} (row "
+                f"{listed(records.index[tied])}). They were paired in file order: add {column}, in full, to it."
+            )
+            yield Finding("alert", text, "data")

@@ -1,0 +1,57 @@
+"""What one table is, told without pairing it with another."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcvpc_core.tables import Sheet, recognise_roles
+from pcvpc_core.vpc.study.replicates import replicate_titles, restarts
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSummary:
+    name: str
+    producer: str | None
+    rows: int
+    """Data rows, dose rows included."""
+    columns: list[str]
+    replicates: int
+    roles: dict[str, str]
+    units: dict[str, str]
+    skipped: dict[str, int]
+    """Kind of line -> how many of them were not data."""
+
+
+def summarise(sheet: Sheet) -> TableSummary:
+    roles = recognise_roles(sheet.columns)
+    rows, skipped, labels = 0, Counter[str](), set()
+    titles: list[int] = []
+    starts = []
+    top = None
+    for block in sheet.blocks():
+        top = top or block.rows
+        if "replicate" in roles:
+            labels.update(block.rows.cells(sheet.places[roles["replicate"]]).unique().to_pylist())
+        else:
+            starts.append(restarts(sheet, roles, block.rows, top) + rows)
+            titles += replicate_titles(block, rows, starts[-1], roles)
+        rows, skipped = rows + len(block.rows), skipped + block.skipped
+    return TableSummary(
+        name=sheet.name,
+        producer=sheet.producer,
+        rows=rows,
+        columns=sheet.header or sheet.columns,
+        replicates=len(labels) or (len(titles) + 1 if titles else _repeats(np.concatenate(starts), rows)),
+        roles=roles,
+        units=sheet.units,
+        skipped=dict(skipped),
+    )
+
+
+def _repeats(starts: np.ndarray, rows: int) -> int:
+    """How often a table starts over, given the rows that have the key of its first."""
+    for period in starts[starts > 1][:20]:
+        if rows % period == 0 and np.isin(np.arange(0, rows, period), starts).all():
+            return int(rows // period)
+    return 1
