@@ -1,0 +1,57 @@
+"""Which column plays which role in the observed and the simulated table."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from pcvpc_core.tables.names import ROLE_NAMES, ROLE_WORDS
+from pcvpc_core.vpc.study import StudySettings, StudyTables
+from pcvpc_core.vpc.study.audit import RoleChoices, role_choices
+from pcvpc_core.wording import listed
+from pcvpc_ui.widgets import bound
+
+ALWAYS_SHOWN = ("id", "time", "dv", "pred", "replicate")
+UNUSED = {"roles": ("replicate",), "simulated_roles": ("blq", "alq")}
+WIDTHS = (2, 3, 3)
+
+
+def role_editor(tables: StudyTables, settings: StudySettings, change: Callable[..., None]) -> None:
+    """`change` is given the field of the settings that the user altered."""
+    sides = dict(zip(UNUSED, role_choices(tables), strict=True))
+
+    def assign(field: str, role: str, column: str) -> None:
+        change(**{field: {**getattr(settings, field), role: column}})
+
+    def row(role: str) -> None:
+        title, *places = st.columns(WIDTHS, vertical_alignment="center")
+        usual = f"Recognised by names such as {listed(ROLE_NAMES[role][:4])}."
+        title.markdown(ROLE_WORDS[role].capitalize(), help=usual)
+        for place, (field, side) in zip(places, sides.items(), strict=True):
+            if role not in UNUSED[field]:
+                with place:
+                    _column_choice(role, field, side, partial(assign, field, role))
+
+    titles = ("##### Roles", "Observed", "Simulated")
+    for place, title in zip(st.columns(WIDTHS, vertical_alignment="center"), titles, strict=True):
+        place.markdown(title)
+    in_use = {*ALWAYS_SHOWN, *settings.roles, *(role for side in sides.values() for role in side.roles)}
+    for role in (role for role in ROLE_WORDS if role in in_use):
+        row(role)
+    with st.expander("Other roles"):
+        for role in (role for role in ROLE_WORDS if role not in in_use):
+            row(role)
+
+
+def _column_choice(role: str, field: str, side: RoleChoices, apply: Callable[[str], None]) -> None:
+    nothing = "from titles or row order" if role == "replicate" else "none"
+    bound(
+        st.selectbox,
+        f"{ROLE_WORDS[role]}, {'observed' if field == 'roles' else 'simulated'}",
+        side.roles.get(role, ""),
+        apply,
+        key=f"{field}.{role}",
+        options=["", *side.samples],
+        format_func=lambda column: f"{column}: {side.samples[column]}" if column else nothing,
+        label_visibility="collapsed",
+    )
