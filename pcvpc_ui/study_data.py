@@ -1,4 +1,4 @@
-"""The VPC half of the Data page: the upload, and the audit of what was read."""
+"""Uploading a study, and the audit of what was read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables import InputFile, open_input
@@ -26,6 +27,7 @@ from pcvpc_ui.study_roles import role_editor
 from pcvpc_ui.widgets import bound, plain, progress_bar, show_findings
 
 PENDING = "pending study"
+UPLOADS = "study uploads"
 SHOWN_ROWS = 20_000
 
 
@@ -42,66 +44,74 @@ class Pending:
     refusal: InputError | None = None
 
 
+def uploader(messages: DeltaGenerator) -> None:
+    """The drop zone on Review. Progress and refusals go to `messages`."""
+    _drop_zone("Your observed and simulated tables")
+    with messages:
+        if pending := _attempt():
+            _show_refusal(pending, with_link=True)
+
+
 def data_section() -> None:
-    st.file_uploader(
-        "Observed and simulated tables, in any order, or one zip with both",
-        accept_multiple_files=True,
-        key="study files",
-        on_change=_uploaded,
-        help="NONMEM tables, PsN's m1.zip, Monolix, nlmixr2, Phoenix, CSV, xlsx, Parquet or SAS files.",
-    )
-    pending = _pending()
-    if pending and not pending.refusal:
-        _load(pending)
-    if pending and pending.refusal:
-        _show_refusal(pending)
+    _drop_zone("Observed and simulated tables, in any order, or one zip with both")
+    if pending := _attempt(then="Review"):
+        _show_refusal(pending, with_link=False)
+        if pending.tables:
+            st.dataframe(files_table(pending.tables, None), hide_index=True)
+            _row_filter(pending.settings, _changer(pending))
+            role_editor(pending.tables, pending.settings, _changer(pending))
     elif (study := state.analysis().study) and study.tables:
         _show_audit(study, study.tables)
 
 
-def _pending() -> Pending | None:
-    """It lapses when another study is opened in some other way."""
-    pending = st.session_state.get(PENDING)
-    if pending and pending.beside is not state.analysis().study:
-        _discard()
-    return st.session_state.get(PENDING)
+def _drop_zone(title: str) -> None:
+    key = f"study files {st.session_state.get(UPLOADS, 0)}"
+
+    def uploaded() -> None:
+        files = [open_input(file) for file in st.session_state[key]]
+        fresh = Pending(files, StudySettings(), state.analysis().study, is_upload=True)
+        st.session_state[PENDING] = fresh if files else None
+
+    hint = "NONMEM tables, PsN's m1.zip, Monolix, nlmixr2, Phoenix, CSV, xlsx, Parquet or SAS, in any order."
+    st.file_uploader(title, accept_multiple_files=True, key=key, on_change=uploaded, help=hint)
 
 
 def _discard() -> None:
-    st.session_state.pop(PENDING, None)
-
-
-def _uploaded() -> None:
-    _discard()
-    if files := [open_input(file) for file in st.session_state["study files"]]:
-        st.session_state[PENDING] = Pending(files, StudySettings(), state.analysis().study, is_upload=True)
+    """A new key empties the drop zone, so that the next files start a new study."""
+    st.session_state[PENDING] = None
+    st.session_state[UPLOADS] = st.session_state.get(UPLOADS, 0) + 1
 
 
 def _changer(current: Pending) -> Callable[..., None]:
     """Gives a callback that has the same files loaded with other settings."""
 
     def change(**changes: Any) -> None:
-        st.session_state[PENDING] = replace(current, settings=replace(current.settings, **changes), refusal=None)
+        st.session_state[PENDING] = replace(
+            current, settings=replace(current.settings, **changes), refusal=None
+        )
 
     return change
 
 
-def _load(pending: Pending) -> None:
+def _attempt(then: str | None = None) -> Pending | None:
+    """Loads what is pending, and returns it if it is refused. A plain upload goes on to the page `then`."""
+    pending = st.session_state.get(PENDING)
+    if pending and pending.beside is not state.analysis().study:  # another study was opened meanwhile
+        _discard()
+        st.rerun()
+    if not pending or pending.refusal:
+        return pending
     try:
         with progress_bar("Reading the tables") as progress:
             pending.tables = choose_tables(pending.inputs, pending.settings)
             study = pair_tables(pending.tables, pending.settings, progress)
     except InputError as refusal:
-        # Without its traceback, which holds everything that was read.
-        pending.refusal = refusal.with_traceback(None)
-        return
+        pending.refusal = refusal.with_traceback(None)  # which would hold on to everything that was read
+        return pending
     _discard()
-    if pending.is_upload:
-        state.set_study(study)
-        if pending.settings == StudySettings():
-            st.switch_page(page("Review"))
-    else:
-        _reread(study)
+    (state.set_study if pending.is_upload else _reread)(study)
+    if then and pending.is_upload and pending.settings == StudySettings():
+        st.switch_page(page(then))
     st.rerun()
 
 
@@ -113,30 +123,29 @@ def _reread(study: Study) -> None:
     space.example, space.example_outcomes = examples
 
 
-def _show_refusal(pending: Pending) -> None:
-    refusal, change = pending.refusal, _changer(pending)
+def _show_refusal(pending: Pending, *, with_link: bool) -> None:
+    refusal = pending.refusal
     if isinstance(refusal, LoneTable):
         st.info(plain(str(refusal)), icon=":material/upload_file:")
         return
     st.error(plain(str(refusal)), icon=":material/error:")
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(refusal, IncompleteReplicate):
+            accept = partial(_changer(pending), whole_replicates=True)
             offer = f"Use the {counted(refusal.whole, 'whole replicate')}"
-            st.button(offer, key="whole replicates", type="primary", on_click=partial(change, whole_replicates=True))
+            st.button(offer, key="whole replicates", type="primary", on_click=accept)
+        elif with_link and pending.tables and st.button("Set roles or a filter", key="mend", type="primary"):
+            st.switch_page(page("Data"))
+        st.button("Discard these files" if pending.is_upload else "Undo", key="discard", on_click=_discard)
         if pending.beside:
-            st.button("Back to the loaded data" if pending.is_upload else "Undo", key="discard", on_click=_discard)
-            st.caption(f"The other pages still show {plain(pending.beside.name)} as it was.")
-    if pending.tables:
-        st.dataframe(files_table(pending.tables, None), hide_index=True)
-        _row_filter(pending.settings, change)
-        role_editor(pending.tables, pending.settings, change)
+            st.caption(f"The plots still show {plain(pending.beside.name)} as it was.")
 
 
 def _show_audit(study: Study, tables: StudyTables) -> None:
     change = _changer(Pending(study.inputs, study.settings, study, is_upload=False, tables=tables))
     st.dataframe(files_table(tables, study), hide_index=True)
-    show_findings((replace(finding, view="") for finding in study.findings), key="study finding")
-    roles, rows = st.columns(2, gap="large")
+    show_findings(study.findings, here="data", key="study finding")
+    roles, rows = st.columns([6, 5], gap="large")
     with roles:
         role_editor(tables, study.settings, change)
     with rows:
@@ -149,7 +158,9 @@ def _show_rows(study: Study, change: Callable[..., None]) -> None:
     st.markdown("##### Rows")
     st.text(f"{counted(sum(map(len, groups.values())), 'row')} read = {' + '.join(labels.values())}")
     _row_filter(study.settings, change)
-    shown = st.selectbox("Show", list(groups), format_func=str.capitalize, help="Each row is in exactly one group.")
+    shown = st.selectbox(
+        "Show", list(groups), format_func=str.capitalize, help="Each row is in exactly one group."
+    )
     rows = groups[shown]
     st.dataframe(rows.head(SHOWN_ROWS).rename_axis("Data row"), height=320, placeholder="")
     if len(rows) > SHOWN_ROWS:

@@ -13,7 +13,7 @@ from pcvpc_ui.widgets import bound
 
 ALWAYS_SHOWN = ("id", "time", "dv", "pred", "replicate")
 UNUSED = {"roles": ("replicate",), "simulated_roles": ("blq", "alq")}
-WIDTHS = (2, 3, 3)
+WIDTHS = (5, 6, 6)
 
 
 def role_editor(tables: StudyTables, settings: StudySettings, change: Callable[..., None]) -> None:
@@ -44,14 +44,16 @@ def role_editor(tables: StudyTables, settings: StudySettings, change: Callable[.
 
 
 def _column_choice(role: str, field: str, side: RoleChoices, apply: Callable[[str], None]) -> None:
-    nothing = "from titles or row order" if role == "replicate" else "none"
+    # The values are part of the option itself: Streamlit keeps an old label for as long as the option stays.
+    options = {"": "from titles or row order" if role == "replicate" else "none"}
+    options |= {column: f"{column}: {values}" for column, values in side.samples.items()}
+    columns = {option: column for column, option in options.items()}
     bound(
         st.selectbox,
         f"{ROLE_WORDS[role]}, {'observed' if field == 'roles' else 'simulated'}",
-        side.roles.get(role, ""),
-        apply,
+        options[side.roles.get(role, "")],
+        lambda option: apply(columns[option]),
         key=f"{field}.{role}",
-        options=["", *side.samples],
-        format_func=lambda column: f"{column}: {side.samples[column]}" if column else nothing,
+        options=list(columns),
         label_visibility="collapsed",
     )

@@ -135,7 +135,7 @@ def _with_fields(layout: Layout, lines: list[str]) -> Layout:
     if len(set(map(len, lines))) != 1 or not text.isascii() or '"' in text or not text.startswith(" "):
         return layout
     grid = np.frombuffer(text.encode(), np.uint8).reshape(len(lines), -1)
-    gaps = np.logical_and.reduce(grid == ord(layout.separator))
+    gaps = np.count_nonzero(grid == ord(layout.separator), axis=0) == len(grid)
     if layout.separator == " ":
         filled = (grid > ord(" ")).any(axis=0)
         gaps &= np.r_[False, filled[:-1]] & (np.arange(len(gaps)) < np.flatnonzero(filled)[-1])

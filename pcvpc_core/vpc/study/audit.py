@@ -37,7 +37,7 @@ def role_choices(tables: StudyTables) -> tuple[RoleChoices, RoleChoices]:
 def _samples(frame: pd.DataFrame) -> dict[str, str]:
     def sample(cells: pd.Series) -> str:
         values = cells.dropna().unique()
-        texts = [f"{value:.5g}" if isinstance(value, float) else label(value)[:20] for value in values[:3]]
+        texts = [f"{value:.4g}" if isinstance(value, float) else label(value)[:20] for value in values[:3]]
         return ", ".join(texts + ["…"] * (len(values) > 3)) or "no values"
 
     return {name: sample(cells) for name, cells in frame.head(SAMPLED_ROWS).items()}
