@@ -1,17 +1,13 @@
+"""How much does the residual depend on the horizon, the censoring model, a cap, or a few people?"""
+
 import streamlit as st
 
-from pcvpc_ui import state, transitions
-from pcvpc_ui.navigation import page
+from pcvpc_ui import transitions
 from pcvpc_ui.transitions import panels
 from pcvpc_ui.widgets import plain, reporting_errors
 
-if state.analysis().follow_up is None:
-    st.info("Censoring weights need event histories and their predictions.")
-    st.page_link(page("Data"), label="Load them, or an example", icon=":material/arrow_forward:")
+if not panels.page_frame("Censoring weights"):
     st.stop()
-
-with st.sidebar:
-    transitions.controls()
 
 with reporting_errors():
     result = transitions.current_result()

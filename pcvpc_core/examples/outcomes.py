@@ -23,14 +23,22 @@ DROPOUT: dict[Variant, tuple[float, float, float]] = {
 
 
 def example_outcomes(variant: Variant = "stable") -> dict[str, pd.DataFrame]:
-    """The predictions come from a model that overlooks progression's effect on the risk of death."""
+    """The predictions are the true probabilities.
+
+    The unstable variant adds a second model, which overlooks most of how progression raises the risk of death.
+    """
     subjects = draw_subjects()
-    progression, death, _ = transition_rates(subjects)
-    return {
+    progression, death, _ = rates = transition_rates(subjects)
+    tables = {
         "history.csv": draw_histories(subjects, variant, np.random.default_rng(5)),
-        "predictions.csv": occupation_table(subjects, (progression, death, 1.3 * death)).round(4),
+        "predictions.csv": occupation_table(subjects, rates).round(4),
         "covariates.csv": subjects,
     }
+    if variant == "unstable":
+        tables["second_predictions.csv"] = occupation_table(
+            subjects, (progression, death, 1.3 * death)
+        ).round(4)
+    return tables
 
 
 def transition_rates(subjects: pd.DataFrame) -> tuple[Floats, Floats, Floats]:

@@ -12,6 +12,7 @@ from pcvpc_core.transitions.diagnostics import summarise_weights, trust
 from pcvpc_core.transitions.exploration import influence_table
 from pcvpc_core.transitions.follow_up.cells import count_people
 from pcvpc_core.transitions.sample import Sample
+from pcvpc_core.transitions.weighting import Cap
 from pcvpc_core.wording import counted, label, listed
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def verdict(result: ResidualResult) -> Finding:
     sample, weighting = result.sample, result.sample.weighting
     finding = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon))
     if finding.level == "alert":
-        return Finding("alert", finding.text + _heaviest(sample), "weights")
+        text = "Before the cap: " * bool(weighting.cap) + finding.text + _heaviest(sample.with_cap(Cap()))
+        return Finding("alert", text, "weights")
     if cox := result.cox_alternative:
         moved = np.abs(cox.residual - sample.residual).argmax()
         shaky = (
@@ -48,7 +50,7 @@ def verdict(result: ResidualResult) -> Finding:
             "caution",
             f"Censoring depends on {listed(cox.settings.covariates)}, which Kaplan-Meier weights ignore: with Cox "
             f"weights{', which are unstable,' * shaky} the residual of state {sample.destinations[moved]} is "
-            f"{cox.residual[moved]:.3f} instead of {sample.residual[moved]:.3f}.",
+            f"{cox.residual[moved]:z.3f} instead of {sample.residual[moved]:z.3f}.",
             "weights",
         )
     return finding
@@ -56,8 +58,8 @@ def verdict(result: ResidualResult) -> Finding:
 
 def _heaviest(sample: Sample) -> str:
     return "".join(
-        f" Person {top.id} alone moves the residual of state {top.destination} from {top.residual:.3f} to "
-        f"{top.residual_without:.3f} when left out."
+        f" Person {top.id} alone moves the residual of state {top.destination} from {top.residual:z.3f} to "
+        f"{top.residual_without:z.3f} when left out."
         for top in influence_table(sample, candidates=3).head(1).itertuples()
     )
 
@@ -80,7 +82,7 @@ def _about_weights(result: ResidualResult) -> Iterator[Finding]:
         yield Finding(
             "caution" if row.n_capped else "note",
             f"The cap at {row.cap:.4g} lowers {counted(row.n_capped, 'weight')}, trading variance for bias: the residual "
-            f"of state {row.destination} is {row.residual_weighted:.3f} with it and {row.residual_uncapped:.3f} without.",
+            f"of state {row.destination} is {row.residual_weighted:z.3f} with it and {row.residual_uncapped:z.3f} without.",
             "weights",
         )
     if "observed_aalen_johansen" in table:
@@ -88,8 +90,8 @@ def _about_weights(result: ResidualResult) -> Iterator[Finding]:
         for row in table.loc[gap[gap > table["se_analytic"].clip(0.01)].nlargest(1).index].itertuples():
             yield Finding(
                 "caution",
-                f"For state {row.destination}, weighting gives a share of {row.observed_weighted:.3f} and Aalen-Johansen "
-                f"{row.observed_aalen_johansen:.3f}. The first fails if dropout depends on the current state, the second if "
+                f"For state {row.destination}, weighting gives a share of {row.observed_weighted:z.3f} and Aalen-Johansen "
+                f"{row.observed_aalen_johansen:z.3f}. The first fails if dropout depends on the current state, the second if "
                 "it depends on covariates.",
                 "weights",
             )
@@ -100,14 +102,16 @@ def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
     sparse = (
         np.minimum(table["n_in_destination"], table["n_observed"] - table["n_in_destination"]) < FEW_PEOPLE
     )
-    off = table[((table["lower"] > 0) | (table["upper"] < 0)) & ~sparse]
+    # A cap only ever lowers the observed share, so misfit is claimed only if it also shows without one.
+    lowers, uppers = (table.filter(items=[end, f"{end}_uncapped"]) for end in ("lower", "upper"))
+    off = table[((lowers.min(axis=1) > 0) | (uppers.max(axis=1) < 0)) & ~sparse]
     kind = "preview interval" if result.is_preview else "95% interval"
     for row in off.sort_values("residual_weighted", key=abs, ascending=False).itertuples():
         yield Finding(
             "caution",
             f"State {row.destination} is {'under' if row.residual_weighted > 0 else 'over'}-predicted: "
-            f"{row.observed_weighted:.3f} observed against {row.mean_predicted:.3f} predicted, a residual of "
-            f"{row.residual_weighted:.3f} ({kind} {row.lower:.3f} to {row.upper:.3f}).",
+            f"{row.observed_weighted:z.3f} observed against {row.mean_predicted:z.3f} predicted, a residual of "
+            f"{row.residual_weighted:z.3f} ({kind} {row.lower:z.3f} to {row.upper:z.3f}).",
             "calibration",
         )
     if sparse.any():
@@ -117,20 +121,21 @@ def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
             "the interval there is too narrow and says little.",
             "calibration",
         )
-    if off.empty and not sparse.any():
+    if (table["lower"] <= 0).all() and (table["upper"] >= 0).all() and not sparse.any():
         reach = table[["lower", "upper"]].abs().max(axis=None)
-        text = f"Every transition residual's {kind} includes 0, which leaves room for average errors of up to {reach:.3f}."
+        text = f"Every transition residual's {kind} includes 0, which leaves room for average errors of up to {reach:z.3f}."
         yield Finding("note", text, "calibration")
 
 
 def _about_range(result: ResidualResult) -> Iterator[Finding]:
-    scores = result.scores[result.scores["model"] == 1]
+    # Analytic intervals are too narrow to rest a claim on where the weights are unstable.
+    scores = result.scores[(result.scores["model"] == 1) & (result.trust.level != "alert")]
     for side, rows in (
-        ("too extreme", scores[scores["upper_calibration_slope"] < 1]),
-        ("too alike", scores[scores["lower_calibration_slope"] > 1]),
+        ("more spread out than the outcomes justify", scores[scores["upper_calibration_slope"] < 1]),
+        ("less spread out than they should be", scores[scores["lower_calibration_slope"] > 1]),
     ):
         if len(rows):
-            slopes = listed(f"{slope:.2f}" for slope in rows["calibration_slope"])
+            slopes = listed(f"{slope:z.2f}" for slope in rows["calibration_slope"])
             text = f"The predictions for state {listed(rows['destination'])} are {side}: the calibration slope is {slopes}, not 1."
             yield Finding("caution", text, "calibration")
     if (table := result.comparison) is not None:

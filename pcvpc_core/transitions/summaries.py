@@ -20,13 +20,17 @@ def residual_summary(result: ResidualResult) -> pd.DataFrame:
     columns = {
         "State": table["destination"],
         "People in it": table["n_in_destination"],
-        "Predicted": table["mean_predicted"].map("{:.3f}".format),
-        "Observed, weighted": table["observed_weighted"].map("{:.3f}".format),
+        "Predicted": table["mean_predicted"].map("{:z.3f}".format),
+        "Observed, weighted": table["observed_weighted"].map("{:z.3f}".format),
         "Residual (95% interval)": _ranges(table[["residual_weighted", "lower", "upper"]], 3),
     }
     return pd.DataFrame(
         columns
-        | {name: table[column].map("{:.3f}".format) for column, name in ESTIMATORS.items() if column in table}
+        | {
+            name: table[column].map("{:z.3f}".format)
+            for column, name in ESTIMATORS.items()
+            if column in table
+        }
     )
 
 
@@ -62,6 +66,6 @@ def _named_ranges(table: pd.DataFrame, name: str, digits: int) -> list[str]:
 
 def _ranges(table: pd.DataFrame, digits: int) -> list[str]:
     return [
-        "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(digits, *row) if np.isfinite(row).all() else "–"
+        "{1:z.{0}f} ({2:z.{0}f} to {3:z.{0}f})".format(digits, *row) if np.isfinite(row).all() else "–"
         for row in table.to_numpy()
     ]

@@ -46,7 +46,7 @@ def data_section() -> None:
     with upload:
         _uploader(draft)
     with examples:
-        _examples()
+        example_choice("Or an example")
     if draft.problem:
         st.error(plain(draft.problem), icon=":material/error:")
     elif follow_up:
@@ -108,7 +108,7 @@ def _uploader(draft: Draft) -> None:
             )
 
 
-def _examples() -> None:
+def example_choice(title: str) -> None:
     def load(name: str | None) -> None:
         if name:
             st.session_state.pop(_DRAFT, None)
@@ -116,7 +116,7 @@ def _examples() -> None:
 
     bound(
         st.selectbox,
-        "Or an example",
+        title,
         state.workspace().example_outcomes,
         load,
         key="example outcomes",
@@ -159,7 +159,7 @@ def _audit(follow_up: FollowUp) -> None:
             ).open
         ):
             box.dataframe(rows, hide_index=True, placeholder="")
-    show_findings([replace(finding, view="") for finding in findings], key="finding follow-up")
+    show_findings(findings, here="data", key="finding follow-up")
 
 
 def _reading(draft: Draft) -> None:

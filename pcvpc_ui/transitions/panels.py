@@ -19,9 +19,26 @@ from pcvpc_ui import state
 from pcvpc_ui.navigation import page
 from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.background import bootstrap_status, current_result
+from pcvpc_ui.transitions.data import example_choice
+from pcvpc_ui.transitions.sidebar import controls
 from pcvpc_ui.widgets import bound, download, plain, reporting_errors, show_table
 
 _PICKED = "picked person"
+
+
+def page_frame(subject: str) -> bool:
+    """The sidebar of a page about follow-up data. False, after saying where to get some, if there are none."""
+    space = state.workspace()
+    with st.sidebar:
+        if space.example_outcomes or not (space.analysis.study or space.analysis.follow_up):
+            example_choice(":orange-badge[Example] outcomes")
+        controls()
+    if space.analysis.follow_up is None:
+        st.info(f"{subject} appear here once event histories and their predictions are loaded.")
+        if st.button("Load them", icon=":material/arrow_forward:"):
+            st.session_state["Data tab"] = "Event histories and predictions"
+            st.switch_page(page("Data"))
+    return space.analysis.follow_up is not None
 
 
 def figure(result: ResidualResult, name: str) -> None:
@@ -34,8 +51,8 @@ def _pick(kind: str, person: Any) -> None:
     st.session_state["person wanted"] = True
 
 
-def review_row() -> ResidualResult | None:
-    """Residuals beside weights. Returns what it drew, for its findings; None after a message."""
+def review_row() -> list[Finding]:
+    """Draws residuals beside weights, and returns their findings."""
     with reporting_errors():
         result = current_result()
         for column, name in zip(st.columns(2), ("residuals", "weights"), strict=True):
@@ -44,8 +61,8 @@ def review_row() -> ResidualResult | None:
         bootstrap_status(result)
         if st.session_state.pop("person wanted", False):
             st.switch_page(page("Weights"))
-        return result
-    return None
+        return result.findings
+    return []
 
 
 def review_tables(result: ResidualResult) -> None:

@@ -225,9 +225,17 @@ def test_a_copy_of_the_outcome_is_not_suggested_as_a_covariate():
 
 
 def test_findings_give_the_size_and_direction_of_misfit():
-    text = " ".join(finding.text for finding in example().findings)
+    history, _, _, wrong = example_outcomes("unstable").values()
+    text = " ".join(finding.text for finding in run(history, wrong, horizon=None).findings)
     assert "State dead is under-predicted" in text
     assert "State stable is" not in text
+    assert {finding.level for finding in example(resamples=1000).findings} == {"note"}
+
+
+def test_misfit_that_only_a_cap_produces_is_not_claimed():
+    result = example(cap=1)
+    assert result.residuals["upper"][0] < 0
+    assert not any("over-predicted" in finding.text for finding in result.findings)
 
 
 def test_weight_diagnostics_on_paper():

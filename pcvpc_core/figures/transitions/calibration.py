@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.figures.spec import Axis, Band, Figure, Line, Mark, Panel, Points, Strokes, grid
-from pcvpc_core.figures.transitions.residuals import columns_for
+from pcvpc_core.figures.transitions.residuals import columns_for, titled
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.statements import setting
 
@@ -58,8 +58,18 @@ def _panel(result: ResidualResult, state: str) -> Panel:
         marks.append(
             Line(second["predicted"], second["observed"], color="warm", dash="dot", width=2.2, name="Model 2")
         )
-    seen = pd.concat([curve["observed"], groups["lower"], groups["upper"], pseudo, pd.Series([low, high])])
-    title = f"State {state}" + " (too little data for a curve)" * curve.empty
+    seen = pd.concat(
+        [
+            curve["lower"],
+            curve["upper"],
+            second["observed"],
+            groups["lower"],
+            groups["upper"],
+            pseudo,
+            pd.Series([low, high]),
+        ]
+    )
+    title = titled(state) + " (too little data for a curve)" * curve.empty
     return Panel(
         marks, Axis("Predicted", limits=(low, high)), Axis("Observed", limits=_span(seen, 0.06)), title
     )

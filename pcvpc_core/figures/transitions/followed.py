@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.figures.spec import Axis, Color, Dash, Figure, Labels, Line, Mark, Panel, Row, Rule
+from pcvpc_core.figures.transitions.residuals import titled
 from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT, probability_histogram, weight_histogram
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import summarise_weights, trust
@@ -70,7 +71,7 @@ def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Fig
     rules: list[Mark] = [Rule(x=own, label="predicted"), Rule(x=horizon, color="alert", dash="dash")]
     people = _lines(sweep, {"n_observed": "Observed people", "ess": "Effective sample size"}, LOOKS[4:])
     states = {
-        f"observed_{state}": f"State {state}" for state in sample.destinations if f"observed_{state}" in sweep
+        f"observed_{state}": titled(state) for state in sample.destinations if f"observed_{state}" in sweep
     }
     across = Axis("Horizon", link="horizon")
     over_time = [

@@ -110,13 +110,17 @@ def cap_figure(result: ResidualResult) -> Figure:
         if weighting.limit <= largest:
             marks.append(Rule(x=weighting.limit, label="cap", color="alert", dash="dash"))
         panels.append(
-            Panel(marks, Axis("Cap", log=bool(largest > 8), link="cap"), Axis("Residual"), f"State {state}")
+            Panel(marks, Axis("Cap", log=bool(largest > 8), link="cap"), Axis("Residual"), titled(state))
         )
     rules = ", ".join(
         f"{name} = {cap:.3g}" if name != label(cap) else name for name, cap in customary.items()
     )
     caption = f"The residual if the weights were capped at each value. Customary caps, where in range: {rules}. {result.caption}"
     return Figure(grid(panels, columns_for(len(panels)), 190), "Residual against the cap", caption)
+
+
+def titled(state: str) -> str:
+    return f"State {state}" if state.isdecimal() else state
 
 
 def columns_for(count: int) -> int:
@@ -156,8 +160,12 @@ def influence_figure(result: ResidualResult) -> Figure:
             ids=table["id"],
         ),
     ]
-    names = [f"{row.id} (state {row.destination})" for row in table.itertuples()]
-    people = Axis(ticks=dict(zip(place.tolist(), names, strict=True)), limits=(0.4 - max(len(table), 1), 0.6))
+    names = [f"{row.id} ({titled(row.destination)})" for row in table.itertuples()]
+    people = Axis(
+        "Person (destination)",
+        ticks=dict(zip(place.tolist(), names, strict=True)),
+        limits=(0.4 - max(len(table), 1), 0.6),
+    )
     panel = Panel(marks, Axis("Change in the residual"), people, "People with most influence")
     caption = (
         "How far a residual moves when one person is left out and the censoring model is refitted, for the destination "

@@ -126,6 +126,7 @@ def balance_row(table: pd.DataFrame) -> Row:
 def weights_figure(result: ResidualResult) -> Figure:
     sample, summary = result.sample, result.weight_summary
     title = f"Censoring weights: {summary.n_observed:,} observed count as {summary.ess:,.0f}"
+    title += " when capped" * bool(sample.weighting.capped.any())
     panel = weight_histogram(
         sample.weighting.uncapped, sample.cohort.ids, cap=sample.weighting.limit, title=title
     )

@@ -1,0 +1,99 @@
+import threading
+from concurrent.futures import CancelledError
+
+import numpy as np
+import pytest
+
+from pcvpc_core.transitions import ResidualSettings, preview_residuals
+from pcvpc_ui.transitions import background
+from tests.transitions.trials import PREDICTIONS, SPELLS, load
+from tests.ui.app import go_to, started
+
+
+def job_of(app):
+    return app.session_state["workspace"].analysis.memory["bootstrap"][1]
+
+
+def text_of(app):
+    kinds = (app.caption, app.markdown, app.info, app.warning, app.error)
+    return " ".join(element.value for kind in kinds for element in kind).replace("\\", "")
+
+
+def on_data_page(app, *files):
+    app.session_state["Data tab"] = "Event histories and predictions"
+    go_to(app, "data")
+    for name, text in files:
+        (uploader,) = (one for one in app.file_uploader if one.key.startswith("follow-up"))
+        app.session_state["Data tab"] = "Event histories and predictions"
+        uploader.set_value([(name, text.encode(), "text/csv")]).run()
+    assert not app.exception
+    return app
+
+
+def test_the_preview_shows_while_the_bootstrap_runs_and_an_earlier_one_never_returns(monkeypatch):
+    release, real = threading.Event(), background.with_bootstrap
+    monkeypatch.setattr(background, "with_bootstrap", lambda *given: release.wait(60) and real(*given))
+    app = started("weights")
+    assert "a preview of the bootstrap" in text_of(app)
+    earlier = job_of(app).work
+    app.number_input(key="residuals.seed").set_value(7).run()
+    release.set()
+    assert isinstance(earlier.outcome.exception(60), CancelledError)
+    job_of(app).work.outcome.result(60)
+    assert "(seed 7; 0 failed)" in text_of(app.run())
+    assert "preview" not in text_of(app).casefold()
+
+
+def test_a_job_that_is_dropped_stops_its_bootstrap():
+    work = background.Job(preview_residuals(load(SPELLS, PREDICTIONS), ResidualSettings(horizon=5))).work
+    assert isinstance(work.outcome.exception(60), CancelledError)
+
+
+def test_choosing_cox_starts_from_the_covariates_that_censoring_depends_on():
+    app = started("weights")
+    app.selectbox(key="example outcomes").set_value("unstable").run()
+    assert "Censoring depends on AGE and DOSE" in text_of(app)
+    app.selectbox(key="residuals.censoring").set_value("cox").run()
+    assert app.multiselect(key="residuals.covariates").value == ["AGE", "DOSE"]
+    assert "unstable" in app.error[0].value
+
+
+def test_files_arrive_one_by_one_and_replace_the_example():
+    app = on_data_page(started(), ("history.csv", SPELLS))
+    assert "no predictions in history.csv" in text_of(app)
+    on_data_page(app, ("predictions.csv", PREDICTIONS))
+    assert app.session_state["workspace"].analysis.study is None
+    assert "Give the horizon" in text_of(go_to(app, "calibration"))
+    app.number_input(key="residuals.horizon").set_value(5.0).run()
+    assert "4 observed at the horizon" in text_of(app)
+    assert "–" in app.dataframe[0].value["Slope"].to_list()
+
+
+def test_a_file_that_cannot_be_read_takes_the_earlier_result_away():
+    app = on_data_page(started(), ("history.csv", SPELLS), ("predictions.csv", PREDICTIONS))
+    on_data_page(app, ("history.csv", SPELLS.replace("3,1,3,2", "3,2,3,2")))
+    assert "gap between the spells of person 3" in text_of(app)
+    assert "appear here once" in text_of(go_to(app, "weights"))
+
+
+CHANGES = {
+    "censoring": ("selectbox", ["km", "cox"]),
+    "covariates": ("multiselect", [[], ["SEX"], ["AGE", "DOSE"], ["WT", "predicted dead"]]),
+    "cap": ("number_input", [None, 1.0, 2.5, 500.0]),
+    "cap_quantile": ("number_input", [None, 90.0]),
+    "landmark": ("number_input", [None, 0.0, 6.0, 99.0]),
+    "horizon": ("number_input", [None, 24.0, -1.0]),
+    "start_state": ("selectbox", ["stable", "stable", "progressed", "dead"]),
+    "absorbing": ("multiselect", [["dead"], ["dead"], []]),
+    "resamples": ("number_input", [0, 5, 20]),
+}
+
+
+@pytest.mark.parametrize("view", ["People", "Cap", "Other horizons", "Censoring model"])
+def test_random_changes_of_controls_raise_nothing(view):
+    app, rng = started("weights"), np.random.default_rng(len(view))
+    for name in rng.choice(list(CHANGES), 14):
+        kind, values = CHANGES[name]
+        app.session_state["Weights view"] = view
+        getattr(app, kind)(key=f"residuals.{name}").set_value(values[rng.integers(len(values))]).run()
+        assert not app.exception

@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from pcvpc_ui.cli import main
+from tests.transitions.trials import OBSERVED, PREDICTIONS, SPELLS, WEIGHTS
+
+
+@pytest.fixture
+def residuals(tmp_path):
+    def invoke(*flags, history=SPELLS, predictions=PREDICTIONS):
+        files = {tmp_path / "history.csv": history, tmp_path / "predictions.csv": predictions}
+        for path, text in files.items():
+            path.write_text(text)
+        return CliRunner().invoke(
+            main, ["residuals", *map(str, files), "--out", str(tmp_path / "out"), *flags]
+        )
+
+    return invoke
+
+
+def test_it_writes_tables_and_figures_and_speaks_on_standard_error(residuals, tmp_path):
+    finished = residuals(
+        "--horizon", "5", "--resamples", "50", "--absorbing", "3", "--cap", "9", "--seed", "0"
+    )
+    assert (finished.exit_code, finished.stdout) == (0, "")
+    assert "50 bootstrap resamples" in finished.stderr
+    assert "seed 0" in finished.stderr
+    assert list(pd.read_csv(tmp_path / "out/weights.csv")["weight"]) == pytest.approx(WEIGHTS)
+    assert list(pd.read_csv(tmp_path / "out/residuals.csv")["observed_weighted"]) == pytest.approx(OBSERVED)
+    assert (tmp_path / "out/calibration.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_flags_name_roles_predictions_and_the_initial_state(residuals, tmp_path):
+    history = "who,time,state\n1,1,gone\n2,2,here\n3,3,gone\n4,6,here\n"
+    predictions = "who,a,b\n" + "".join(f"{person},0.5,0.5\n" for person in range(1, 5))
+    flags = [
+        "--horizon",
+        "5",
+        "--role",
+        "id=who",
+        "--prediction",
+        "gone=a",
+        "--prediction",
+        "here=b",
+        "--no-figures",
+    ]
+    assert "Name the initial state" in residuals(*flags, history=history, predictions=predictions).stderr
+    assert residuals(*flags, "--start-state", "here", history=history, predictions=predictions).exit_code == 0
+    assert list(pd.read_csv(tmp_path / "out/residuals.csv")["observed_weighted"]) == pytest.approx(
+        [0.625, 0.375]
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--horizon", "-1"], ["--horizon", "5", "--censoring", "cox"]])
+def test_bad_input_ends_with_one_message_and_no_output(residuals, tmp_path, flags):
+    finished = residuals(*flags)
+    assert (finished.exit_code, finished.stderr.count("\n")) == (2, 1)
+    assert not (tmp_path / "out").exists()
