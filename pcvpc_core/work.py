@@ -32,3 +32,8 @@ def in_parallel(
     finally:
         # The dashboard abandons a computation by raising from `progress`.
         pool.shutdown(cancel_futures=True)
+
+
+def part_of(progress: Progress, number: int, parts: int) -> Progress:
+    """The progress report of one of several equal parts, numbered from 0."""
+    return lambda share: progress((number + share) / parts)

@@ -10,8 +10,10 @@ from pcvpc_core.examples.subjects import draw_subjects
 from pcvpc_core.examples.tables import REPLICATES, stacked, visits
 
 DOSE_TIMES = np.array([0.0, 12, 24])
-NOMINAL_TIMES = np.array([0.5, 1.5, 3, 6, 11.5, 23.5, 25, 27, 30, 36, 44])
-LLOQ = 0.05
+NOMINAL_TIMES = np.array([0.7, 2.5, 5, 8, 11.3, 14, 19, 23.3, 26, 29, 33, 38])
+LLOQ = 0.1
+SAMPLED = 90
+"""The first so many people of the trial gave blood samples."""
 
 Clearance = Callable[[pd.DataFrame], Floats]
 
@@ -33,7 +35,7 @@ def concentration_trial(model: Clearance = renal_clearance, seed: int = 3) -> di
     below = observed < LLOQ
     samples = design.assign(AMT=0, MDV=0, DV=np.where(below, 0, observed), BLQ=below.astype(int), LLOQ=LLOQ)
     samples["REFPRED"] = predict(_twins(design), model).round(5)
-    doses = visits(draw_subjects(), DOSE_TIMES).assign(TAD=0.0, MDV=1, DV=0.0, BLQ=0, LLOQ=LLOQ)
+    doses = visits(draw_subjects()[:SAMPLED], DOSE_TIMES).assign(TAD=0.0, MDV=1, DV=0.0, BLQ=0, LLOQ=LLOQ)
     doses = doses.assign(NTIME=doses["TIME"], AMT=doses["DOSE"])
     table = pd.concat([samples, doses]).sort_values(["ID", "TIME", "MDV"], ignore_index=True)
     headers = {"TIME": "TIME (h)", "TAD": "TAD (h)", "DV": "DV (mg/L)"}
@@ -69,12 +71,12 @@ def simulate(design: pd.DataFrame, model: Clearance, replicates: int, rng: np.ra
 
 
 def _design(rng: np.random.Generator) -> pd.DataFrame:
-    design = visits(draw_subjects(), NOMINAL_TIMES)
+    design = visits(draw_subjects()[:SAMPLED], NOMINAL_TIMES)
     dosed = DOSE_TIMES[DOSE_TIMES.searchsorted(design["TIME"]) - 1]
     after = (
         design["TIME"]
         - dosed
-        + rng.uniform(-1, 1, len(design)) * np.minimum(0.25 * (design["TIME"] - dosed), 0.45)
+        + rng.uniform(-1, 1, len(design)) * np.minimum(0.3 * (design["TIME"] - dosed), 0.65)
     ).round(2)
     return design.assign(NTIME=design["TIME"], TAD=after, TIME=(dosed + after).round(2))
 

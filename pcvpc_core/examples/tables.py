@@ -5,7 +5,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Floats
 
-REPLICATES = 300
+REPLICATES = 500
 
 
 def visits(subjects: pd.DataFrame, times: Floats) -> pd.DataFrame:

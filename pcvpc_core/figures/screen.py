@@ -134,6 +134,7 @@ def _axis(axis: Axis, name: str, links: dict[tuple[str, str], str]) -> Json:
         "automargin": True,
         "exponentformat": "power",
         "minorloglabels": "complete",
+        "tickformat": "~g" if axis.log else "",
     }
     if axis.limits:
         drawn["range"] = np.log10(axis.limits) if axis.log else axis.limits
@@ -244,12 +245,12 @@ def _upright(at: float, x: str, y: str) -> Json:
 
 def _rule(rule: Rule) -> Json:
     font = {"size": 10, "color": PALETTE[rule.color]}
-    upright = rule.x is not None
-    label = {"text": _text(rule.label), "font": font, "textposition": "end", "padding": 2}
+    place = "start" if rule.x is None else "end"
+    label = {"text": _text(rule.label), "font": font, "textposition": place, "padding": 2}
     return {
         "type": "line",
         "line": {"color": PALETTE[rule.color], "width": 1.2, "dash": rule.dash},
-        "label": label | ({"textangle": 0, "xanchor": "left", "yanchor": "top"} if upright else {}),
+        "label": label | {"textangle": 0, "xanchor": "left", "yanchor": "top"},
     }
 
 

@@ -22,10 +22,11 @@ def caption(result: VpcResult) -> str:
     settings = result.settings
     pooled = ", centre lines from all replicates pooled" if settings.centre == "pooled" else ""
     preset = "" if settings.preset == "pcvpc" else f" (preset {settings.preset})"
+    quantiles = settings.quantiles.replace("_", "-")
     sentences = [
         population(result),
         result.outcome.method,
-        f"Bands hold {settings.level:g}% of the replicates{pooled}; {settings.quantiles.replace('_', '-')} quantiles{preset}.",
+        f"Bands hold {settings.level:g}% of the replicates{pooled}; {quantiles} quantiles{preset}.",
         _bins(result),
         _censoring(result),
         _weights(result),

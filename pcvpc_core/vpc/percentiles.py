@@ -24,6 +24,8 @@ def statistic_in_words(name: str) -> str:
     """ "q0.05" is "5th percentile"."""
     if name.endswith("_fraction"):
         return "fraction below the LLOQ" if name.startswith("blq") else "fraction above the ULOQ"
+    if name.startswith("survival_"):
+        return f"share without event {name.removeprefix('survival_')}"
     if name == "q0.5":
         return "median"
     return f"{ordinal(100 * float(name[1:]))} percentile" if is_percentile(name) else name

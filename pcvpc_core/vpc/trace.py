@@ -11,7 +11,7 @@ def arithmetic(result: VpcResult, data_row: int) -> str:
         return ""
     record = int((setup.study.rows == data_row).argmax())
     row = result.records.iloc[record].to_dict()
-    who = f"Subject {setup.ids[record]}, data row {setup.study.rows[record]}, {setup.x_name} {digits(setup.x[record], 5)}"
+    who = f"Subject {setup.ids[record]}, data row {data_row}, {setup.x_name} {digits(setup.x[record], 5)}"
     if not setup.censoring.quantified[record]:
         return f"{who}: censored ({row['censored']}), so it counts in the strip and has no corrected value."
     steps = ("observed", "prediction", "reference", "lower_bound", "spread", "corrected")
@@ -21,8 +21,8 @@ def arithmetic(result: VpcResult, data_row: int) -> str:
     if "shift" in row:
         formula = f"Y + reference − PRED = {n['observed']} + {n['reference']} − {n['prediction']}"
     elif "lower_bound" in n:
-        formula = "L + (Y − L) × (reference − L) / (PRED − L) = {L} + ({observed} − {L}) × ({reference} − {L}) / ({prediction} − {L})"
-        formula = formula.format(L=n["lower_bound"], **n)
+        formula = "{L} + ({observed} − {L}) × ({reference} − {L}) / ({prediction} − {L})"
+        formula = "L + (Y − L) × (reference − L) / (PRED − L) = " + formula.format(L=n["lower_bound"], **n)
     else:
         formula = f"Y × reference / PRED = {n['observed']} × {n['reference']} / {n['prediction']}"
     if "spread" in n:

@@ -27,6 +27,7 @@ _KINDS = {
     "constant": "One constant",
     "column": "Column, per record",
 }
+_WITHOUT_BINS = {"median": "LOESS of PRED", "constant": _KINDS["constant"], "column": _KINDS["column"]}
 _MOST_LEVELS = 20
 
 
@@ -37,14 +38,15 @@ def reference_controls(study: Study, result: VpcResult | None) -> None:
 
     settings = state.analysis().vpc
     kind = _kind(settings)
+    kinds = {kind: _KINDS[kind]} | _WITHOUT_BINS if settings.kind == "binless" else _KINDS
     bound(
         st.selectbox,
         "Reference prediction",
         kind,
         switch,
         key="reference kind",
-        options=list(_KINDS),
-        format_func=_KINDS.get,
+        options=list(kinds),
+        format_func=kinds.get,
         help="The prediction that every record is rescaled to: corrected = Y × reference / PRED.",
     )
     if kind in ("subgroup", "column"):
@@ -83,10 +85,10 @@ def reference_controls(study: Study, result: VpcResult | None) -> None:
             read=lambda text: _typed(text, result),
             help=hint,
         )
-    if kind == "column":
+    if kind == "column" and settings.kind != "binless":
         hint = "Optional. With simulations of each record's twin in the reference design, the spread is corrected too."
         further_simulations("twins", "Reference simulations", hint)
-    if kind not in ("median", "column") and settings.lower_bound == 0:
+    if kind not in ("median", "column") and settings.lower_bound == 0 and settings.kind != "binless":
         st.caption("A reference per bin only rescales that bin: no percentile moves into or out of its band.")
 
 

@@ -16,6 +16,7 @@ from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.parsing import as_text, count_or_numbers, number_or_name, numbers
 from pcvpc_ui.vpc.bins import bin_controls
+from pcvpc_ui.vpc.curves import event_controls, smoothing_controls
 from pcvpc_ui.vpc.reference import reference_controls
 from pcvpc_ui.widgets import bound, choice, plain, setting
 
@@ -41,7 +42,16 @@ def vpc_controls(study: Study, result: VpcResult | None) -> None:
         bin_controls(study, result)
     if "reference" in uses and analysis.vpc.correction != "none":
         reference_controls(study, result)
+    if "smoothing" in uses:
+        smoothing_controls()
+    if "events" in uses:
+        event_controls(study)
     strata_controls(study)
+    _statistics(uses)
+    _folded(study, kind)
+
+
+def _statistics(uses: frozenset[str]) -> None:
     if "percentiles" in uses:
         setting(
             st.text_input,
@@ -68,8 +78,12 @@ def vpc_controls(study: Study, result: VpcResult | None) -> None:
     if "dropout_weights" in uses:
         hint = "Count each record by the inverse of its chance of still being in the study."
         setting(st.toggle, "Weight for dropout", "vpc", "dropout_weights", help=hint)
+
+
+def _folded(study: Study, kind: str) -> None:
+    uses = KINDS[kind].uses
     folded: dict[str, tuple[bool, Callable[[], None]]] = {
-        "Dropout model": (analysis.vpc.dropout_weights, lambda: dropout_controls(study)),
+        "Dropout model": (state.analysis().vpc.dropout_weights, lambda: dropout_controls(study)),
         "Correction": ("correction" in uses, lambda: _correction(uses)),
         "Limits of quantification": ("lloq" in uses, _limits),
         "Kind of check and conventions": (True, lambda: _conventions(study, kind)),

@@ -69,7 +69,7 @@ class Dashboard:
         self.page.evaluate("window.busyAt = performance.now()")
         self.page.wait_for_function(
             """() => {
-                const running = document.querySelector("[data-test-script-state]").dataset.testScriptState !== "notRunning";
+                const running = !document.querySelector("[data-test-script-state=notRunning]");
                 if (running || document.querySelector(".plot:not([data-draws])")) window.busyAt = performance.now();
                 return performance.now() - window.busyAt > 500;
             }""",
@@ -107,7 +107,8 @@ class Dashboard:
 
     def traces(self, legend, name="vpc"):
         """The drawn traces of that legend entry, panel by panel."""
-        script = "(div, legend) => div.data.filter((t) => t.name.startsWith(legend)).map(({x, y, xaxis}) => ({x, y, xaxis}))"
+        script = """(div, legend) =>
+            div.data.filter((trace) => trace.name.startsWith(legend)).map(({x, y, xaxis}) => ({x, y, xaxis}))"""
         return self.plot(name).evaluate(script, legend)
 
     def pixel(self, x, y, axis="x", name="vpc"):

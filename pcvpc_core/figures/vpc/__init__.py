@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pcvpc_core.figures.spec import Figure
 from pcvpc_core.figures.vpc.classes import class_figure
 from pcvpc_core.figures.vpc.errors import coverage_figure, npde_figure
+from pcvpc_core.figures.vpc.events import event_figure
 from pcvpc_core.figures.vpc.look import Look
 from pcvpc_core.figures.vpc.marks import Scene
 from pcvpc_core.figures.vpc.percentiles import percentile_figure
@@ -12,6 +13,8 @@ from pcvpc_core.vpc.result import VpcResult
 
 _BY_KIND: Mapping[str, Callable[[Scene], Figure]] = {
     "continuous": percentile_figure,
+    "binless": percentile_figure,
+    "time_to_event": event_figure,
     "categorical": class_figure,
     "count": class_figure,
     "npde": npde_figure,

@@ -20,6 +20,8 @@ from pcvpc_core.wording import label, ordinal
 MOST_STRATA = 24
 MOST_POINTS = 6000
 _MOST_MARKED_CELLS = 60
+_MOST_VERTICES = 400
+"""Of a binless curve, which has one at every distinct x."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,11 +176,13 @@ def curve_marks(
 ) -> list[Mark]:
     """One statistic, from the bottom layer up. `what` names it in the legend; "-" keeps it out."""
     cells = cells_of(view.table, stratum, statistic)
+    if len(cells) > _MOST_VERTICES:
+        cells = cells.iloc[np.linspace(0, len(cells) - 1, _MOST_VERTICES).round().astype(int)]
     x, observed, lower, centre, upper = (
         cells[name].to_numpy(float) for name in ("x", "observed", "sim_lo", "sim_md", "sim_hi")
     )
     outside = (observed < lower) | (observed > upper)
-    names = [f"Simulated {what}".strip() + f", {view.settings.level:g}% band", f"Observed {what}".strip()]
+    names = [f"Simulated {what}".strip() + f" ({view.settings.level:g}% band)", f"Observed {what}".strip()]
     band_name, line_name = ["", ""] if what == "-" else names
     hover = {"Statistic": np.full(len(x), statistic_in_words(statistic)), "x": x, "Observed": observed}
     hover |= {"Simulated": centre, "Band from": lower, "Band to": upper}

@@ -20,7 +20,7 @@ def percentile_figure(scene: Scene) -> Figure:
     places = [(view, stratum, name) for stratum, name in scene.strata() for view in result.views]
     panels = [percentile_panel(scene, view, stratum, name) for view, stratum, name in places]
     strips = [_strip(scene, view, stratum) for view, stratum, _ in places]
-    rows = grid(panels, 2, 250 if len(panels) <= 2 else 210)
+    rows = grid(panels, 2, 320 if len(panels) <= 2 else 230)
     if result.setup.censoring.observed:
         bare = [
             Row([replace(p, x=replace(p.x, title="", labelled=False)) for p in row.panels], row.height - 20)

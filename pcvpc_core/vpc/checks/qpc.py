@@ -32,8 +32,10 @@ def qpc_score(
         raise InputError("The QPC score needs a check of percentiles that include the median.")
     table = result.view(view).table
     table = table[table["statistic"].str.startswith("q")]
-    names = result.setup.strata.names
-    scopes = [(names[s], rows) for s, rows in table.groupby("stratum") if names[s]] + [("overall", table)]
+    strata = result.setup.strata.table
+    scopes = [("stratum", rows) for _, rows in table.groupby("stratum") if strata.shape[1]] + [
+        ("overall", table)
+    ]
     alpha = 1 - result.settings.level / 100
     rows = [
         {"scope": scope} | _penalties(cells, alpha, sharpness_reference, interval_reference)
@@ -41,7 +43,7 @@ def qpc_score(
     ]
     scores = pd.DataFrame(rows)
     scores.insert(1, "score", scores[list(weights)].to_numpy() @ list(weights.values()))
-    return scores
+    return strata.astype(object).reindex(scores.index).join(scores, lsuffix="_stratum")
 
 
 def _penalties(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.vpc.kinds import continuous, discrete, npc, npde
+from pcvpc_core.vpc.kinds import binless, continuous, discrete, npc, npde, time_to_event
 from pcvpc_core.vpc.kinds.kind import Kind
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study
@@ -14,8 +14,10 @@ from pcvpc_core.wording import listed
 
 KINDS: Mapping[str, Kind] = {
     "continuous": continuous.KIND,
+    "binless": binless.KIND,
     "categorical": discrete.CATEGORICAL,
     "count": discrete.COUNT,
+    "time_to_event": time_to_event.KIND,
     "npde": npde.NPDE,
     "npd": npde.NPD,
     "npc": npc.KIND,

@@ -1,0 +1,137 @@
+"""The binless VPC (Jamsen et al. 2018): percentile curves by penalised quantile regression."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core.arrays import Floats, Ints
+from pcvpc_core.errors import InputError
+from pcvpc_core.vpc import references
+from pcvpc_core.vpc.correction import Correction, correct, lower_bound, unusable
+from pcvpc_core.vpc.kinds.continuous import can_correct, describe
+from pcvpc_core.vpc.kinds.kind import CORRECTION, DROPOUT, LIMITS, Kind, Outcome
+from pcvpc_core.vpc.percentiles import Percentiles, percentile_name
+from pcvpc_core.vpc.settings import VpcSettings
+from pcvpc_core.vpc.setup import Setup
+from pcvpc_core.vpc.smoothing.loess import loess, spans_by_merit
+from pcvpc_core.vpc.smoothing.quantile_curve import Knots, QuantileCurve, best_smoothing
+from pcvpc_core.vpc.views import View
+from pcvpc_core.wording import label, listed
+from pcvpc_core.work import Progress, in_parallel, part_of
+
+_REPLICATES_PER_SOLVER = 70
+
+
+def run(setup: Setup, progress: Progress) -> Outcome:
+    """Censored values are always left out on both sides: a curve has no rank for them."""
+    settings = setup.settings
+    _check(setup)
+    raw = Percentiles(setup.study.values, settings, setup.censoring, "omit_both", weights=setup.weights)
+    measures, correction, corrected = {"raw": raw}, None, ""
+    if can_correct(setup):
+        correction, reference = _correction(setup)
+        measures["corrected"] = replace(raw, rescaling=correction.rescaling)
+        corrected = " " + describe(setup, reference)
+    setup.censoring.require_limits()
+    views, smoothing = {}, []
+    for number, (name, measure) in enumerate(measures.items()):
+        views[name], chosen = _view(setup, measure, part_of(progress, number, len(measures)))
+        smoothing.append(f"{name} {'; '.join(', '.join(map(label, values)) for values in chosen)}")
+    how = "as given" if settings.smoothing else "by the Schwarz criterion"
+    method = f"Binless curves of percentiles {listed(settings.percentiles, 20)}, with ln λ {how}"
+    method += f" ({'; '.join(smoothing)})."
+    rule = "omit_both" if setup.censoring.observed else None
+    strip = " Censored fractions are in automatic bins." if rule else ""
+    return Outcome(views, method + strip + corrected, list(views)[-1], correction, rule)  # type: ignore[arg-type]
+
+
+def _check(setup: Setup) -> None:
+    settings = setup.settings
+    if len(settings.smoothing) not in (0, 1, len(settings.percentiles)):
+        raise InputError("Give one smoothing value, or one for each percentile.")
+    if not all(-15 <= value <= 20 for value in settings.smoothing):
+        raise InputError("Smoothing is ln(lambda), from -15 to 20; 0 to 7 suits times in hours.")
+    if settings.span is not None and not 0 < settings.span <= 1:
+        raise InputError("The LOESS span is a share of the records, above 0 and up to 1.")
+    if {0, 100} & set(settings.percentiles):
+        raise InputError("A binless VPC has no 0th or 100th percentile. Choose percentiles between them.")
+    if setup.twins is not None:
+        raise InputError("The spread is reference-corrected only in the binned VPC.")
+
+
+def _correction(setup: Setup) -> tuple[Correction, str]:
+    study, settings = setup.study, setup.settings
+    assert study.pred is not None
+    if (given := references.given_reference(study, settings)) is not None:
+        return correct(study, setup.x, given, settings), references.describe(settings)
+    if settings.reference != VpcSettings().reference:
+        raise InputError(
+            "A binless VPC has no bins to take a reference from. Use LOESS, a constant or a column."
+        )
+    reference, spans, bound = np.empty(len(setup.x)), [], lower_bound(study, settings)
+    for members in setup.strata.members():
+        x, pred = setup.x[members], study.pred[members]
+        for span in [settings.span] if settings.span else spans_by_merit(x, pred):
+            reference[members] = loess(x, pred, span, settings.loess)
+            if not unusable(reference[members], None if bound is None else bound[members]).any():
+                break
+        spans.append(span)
+    words = f"a {settings.loess} LOESS fit of the predictions (span {'; '.join(map(label, spans))})"
+    return correct(study, setup.x, reference, settings), words
+
+
+def _view(setup: Setup, measure: Percentiles, progress: Progress) -> tuple[View, list[list[float]]]:
+    settings, strata = setup.settings, setup.strata.members()
+    names = [percentile_name(p) for p in settings.percentiles]
+    cells, statistics, chosen = [], [], []
+    for stratum, members in enumerate(strata):
+        knots = Knots.at(setup.x[members])
+        curves, smoothing = _curves(measure, members, knots, part_of(progress, stratum, len(strata)))
+        sizes = np.bincount(knots.of_record)
+        columns = {"n_obs": sizes.repeat(len(names)), "x": knots.x.repeat(len(names))}
+        cells.append(pd.DataFrame({"stratum": stratum, **columns, "statistic": names * len(sizes)}))
+        statistics.append(curves.reshape(len(curves), -1))
+        chosen.append(smoothing)
+    if setup.censoring.observed:
+        binned = measure.view(setup.bins)
+        fractions = ~binned.cells["statistic"].isin(names)
+        cells.append(binned.cells.loc[fractions, list(cells[0])])
+        statistics.append(binned.statistics[:, fractions])
+    stacked = statistics[0] if len(statistics) == 1 else np.hstack(statistics)
+    return View(pd.concat(cells, ignore_index=True), stacked, settings), chosen
+
+
+def _curves(
+    measure: Percentiles, members: Ints, knots: Knots, progress: Progress
+) -> tuple[Floats, list[float]]:
+    """(1 + M, knots, percentiles), and each percentile's ln(lambda)."""
+    p, sets = np.array(measure.settings.percentiles) / 100, len(measure.values)
+    weights = np.ones(len(members)) if measure.weights is None else measure.weights[members]
+    weights = weights / weights.mean()
+    if typed := measure.settings.smoothing:
+        smoothing = np.broadcast_to(typed, len(p)).tolist()
+    else:
+        observed = measure.prepared(slice(0, 1), members)[0][0]
+        smoothing = in_parallel(lambda share: best_smoothing(knots, weights, share, observed), p.tolist())
+    curves = np.empty((sets, len(knots.x), len(p)))
+
+    def fit(piece: tuple[int, int]) -> None:
+        first, which = piece
+        solver = QuantileCurve(knots, weights, p[which], smoothing[which])
+        block, _ = measure.prepared(slice(first, first + _REPLICATES_PER_SOLVER), members)
+        for row, values in enumerate(block, start=first):
+            curves[row, :, which] = solver.fit(values)
+
+    in_parallel(fit, list(product(range(0, sets, _REPLICATES_PER_SOLVER), range(len(p)))), progress)
+    return curves, smoothing
+
+
+KIND = Kind(
+    "binless VPC",
+    run,
+    LIMITS | CORRECTION | DROPOUT | {"x", "percentiles", "smoothing", "span", "loess"},
+    "it fits curves to a continuous outcome, without bins",
+    "curve point",
+)

@@ -1,0 +1,1 @@
+"""Curves through records without bins: penalised quantile regression, and LOESS."""
