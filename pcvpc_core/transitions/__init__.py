@@ -2,7 +2,6 @@
 
 from pcvpc_core.transitions.follow_up.load import load_follow_up
 from pcvpc_core.transitions.follow_up.model import FollowUp
-from pcvpc_core.transitions.follow_up.roles import is_history
 from pcvpc_core.transitions.result import ResidualResult, preview_residuals, run_residuals, with_bootstrap
 from pcvpc_core.transitions.settings import FollowUpSettings, ResidualSettings
 
@@ -11,7 +10,6 @@ __all__ = [
     "FollowUpSettings",
     "ResidualResult",
     "ResidualSettings",
-    "is_history",
     "load_follow_up",
     "preview_residuals",
     "run_residuals",

@@ -28,6 +28,8 @@ def file_table(follow_up: FollowUp) -> pd.DataFrame:
 def role_table(follow_up: FollowUp) -> pd.DataFrame:
     reading, frame = follow_up.reading, follow_up.tables[0].frame
     roles = dict(reading.roles)
+    if "stop" in roles and reading.layout != "msm":
+        roles.pop("time", None)
     for state, (time, flag) in reading.entries.items():
         roles |= {f"time of {state}": time} | ({f"flag of {state}": flag} if flag else {})
     rows = [(role, column, _examples(frame[column])) for role, column in roles.items()]

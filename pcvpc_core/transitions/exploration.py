@@ -140,7 +140,9 @@ def _curve_groups(sample: Sample) -> np.ndarray:
         return strata
     chance = sample.weighting.model.at_horizon
     low, high = np.quantile(chance, [1 / 3, 2 / 3])
-    return np.array(["G low", "G middle", "G high"])[(chance > low).astype(int) + (chance > high)]
+    return np.array(["Worst followed", "Middle third", "Best followed"])[
+        (chance > low).astype(int) + (chance > high)
+    ]
 
 
 def cox_alternative(sample: Sample) -> Sample | None:

@@ -16,6 +16,7 @@ from pcvpc_core.transitions.follow_up.roles import LAYOUTS, ROLE_NAMES
 from pcvpc_core.wording import listed
 from pcvpc_ui import parsing, state
 from pcvpc_ui.transitions.background import current_result
+from pcvpc_ui.transitions.sidebar import controls
 from pcvpc_ui.widgets import bound, plain, show_findings
 
 _DRAFT = "follow-up draft"
@@ -50,6 +51,8 @@ def data_section() -> None:
     if draft.problem:
         st.error(plain(draft.problem), icon=":material/error:")
     elif follow_up:
+        with st.sidebar:
+            controls()
         _audit(follow_up)
     if draft.files:
         with st.expander("Change how these files are read"):

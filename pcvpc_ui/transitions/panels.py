@@ -109,7 +109,7 @@ def people(result: ResidualResult) -> None:
     )
     if not choices:
         return
-    person = picked if picked in choices else choices[0]
+    person = str(picked if picked in choices else choices[0])
     with detail, reporting_errors():
         help = "Click a person in a plot, choose one here, or type any id."
         bound(

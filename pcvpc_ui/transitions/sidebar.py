@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
@@ -53,7 +54,7 @@ def _offered(choices: Iterable[str], current: Iterable[str | None]) -> list[str]
 def _target(
     follow_up: FollowUp, settings: ResidualSettings, landmark: float | None, horizons: list[float]
 ) -> None:
-    number = {"format": "%g", "step": 1.0}
+    number: dict[str, Any] = {"format": "%g", "step": 1.0}
     hint = "Required" if landmark is None else label(landmark)
     help = "The time at which the predictions were made."
     setting(st.number_input, "Landmark", "residuals", "landmark", placeholder=hint, help=help, **number)

@@ -16,7 +16,7 @@ def test_review_opens_with_residuals_and_weights_and_the_bootstrap_arrives_unask
 
 def test_a_click_on_a_person_shows_their_history(dashboard):
     dashboard.open("Weights")
-    see(dashboard, "bootstrap resamples")
+    see(dashboard, "percentile intervals from")
     dashboard.settle()
     (points,) = dashboard.traces("Without the person", "influence")
     third = dashboard.plot("influence").evaluate("(div) => div.data.at(-1).meta.ids[2]")

@@ -241,3 +241,35 @@ def test_impossible_settings_are_refused(settings):
 def test_absorbing_states_are_proposed():
     assert load(*random_study(1)).proposed_absorbing == ("3",)
     assert load(*random_study(1, competing=True)).proposed_absorbing == ("2", "3")
+
+
+@pytest.mark.parametrize("history", [SPELLS, MSTATE])
+def test_zero_is_a_state_where_the_model_predicts_it(history):
+    frame = pd.read_csv(file(history), dtype=str).replace({"to": {"3": "0"}})
+    table = run(frame, PREDICTIONS.replace("p3", "p0")).residuals
+    assert list(table["observed_weighted"]) == pytest.approx(OBSERVED)
+
+
+def test_a_return_to_state_zero_is_not_read_as_a_split():
+    history = rows(
+        "id,tstart,tstop,state 1,0,1,1 1,1,2,0 1,2,6,censor 2,0,1,1 2,1,2,0 2,2,3,1 2,3,6,censor 3,0,2,2"
+    )
+    predictions = PREDICTIONS.replace("p1,p2,p3", "p0,p1,p2")
+    assert list(run(history, predictions).weights["state"]) == ["0", "1", "2"]
+    with pytest.raises(InputError, match="twice running by person 2"):
+        run(history.replace("censor", "0"), predictions)
+
+
+def test_covariates_may_be_named_like_predictions_or_times():
+    covariates = "id,risk,p53,PR_a,PR_b,s,onset_day\n1,high,1,150,160,x,\n" + "".join(
+        f"{n},low,0,1,2,,4\n" for n in range(2, 7)
+    )
+    follow_up = load(covariates, SPELLS, PREDICTIONS)
+    assert len(follow_up.predictions) == 1
+    assert {"risk", "p53", "PR_a", "s"} <= set(follow_up.covariates)
+
+
+def test_one_table_may_hold_final_states_and_risks_beside_a_table_of_covariates():
+    people = rows("id,time,state,risk 1,1,dead,.5 2,2,alive,.5 3,3,dead,.5 4,6,alive,.5")
+    table = run(rows("id,age 1,50 2,60 3,55 4,70"), people).residuals
+    assert list(table["observed_weighted"]) == pytest.approx([0.625])

@@ -18,7 +18,7 @@ from pcvpc_core.figures.spec import (
     Symbol,
     grid,
 )
-from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT
+from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT, weight_axis
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import customary_caps
 from pcvpc_core.transitions.summaries import ESTIMATORS
@@ -109,9 +109,7 @@ def cap_figure(result: ResidualResult) -> Figure:
         ]
         if weighting.limit <= largest:
             marks.append(Rule(x=weighting.limit, label="cap", color="alert", dash="dash"))
-        panels.append(
-            Panel(marks, Axis("Cap", log=bool(largest > 8), link="cap"), Axis("Residual"), titled(state))
-        )
+        panels.append(Panel(marks, weight_axis("Cap", largest, link="cap"), Axis("Residual"), titled(state)))
     rules = ", ".join(
         f"{name} = {cap:.3g}" if name != label(cap) else name for name, cap in customary.items()
     )

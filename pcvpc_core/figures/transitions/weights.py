@@ -12,6 +12,16 @@ from pcvpc_core.transitions.statements import setting
 
 PANEL_HEIGHT = 172
 MOST_TERMS = 25
+LINEAR_UP_TO = 8
+
+
+def weight_axis(title: str, largest: float, link: str = "") -> Axis:
+    """Logarithmic once the weights have a long tail."""
+    if largest <= LINEAR_UP_TO:
+        return Axis(title, link=link)
+    steps = (1, 2, 5) if largest < 500 else (1,)
+    ticks = [step * 10.0**power for power in range(int(np.log10(largest)) + 1) for step in steps]
+    return Axis(title, log=True, link=link, ticks={tick: f"{tick:g}" for tick in ticks if tick <= largest})
 
 
 def weight_histogram(
@@ -25,8 +35,10 @@ def weight_histogram(
     """Uncapped weights, with 0 for the unobserved. The five heaviest are marked, as a bar of one is easily missed."""
     seen = weights[weights > 0]
     low, high = min(seen.min(), 1.0), max(seen.max(), 1.2, cap if cap < 3 * seen.max() else 0)
-    log = bool(high / low > 8)
-    counts, edges = np.histogram(seen, (np.geomspace if log else np.linspace)(low, high * (1 + 1e-9), 31))
+    axis = weight_axis("Censoring weight, 1 / G", high)
+    counts, edges = np.histogram(
+        seen, (np.geomspace if axis.log else np.linspace)(low, high * (1 + 1e-9), 31)
+    )
     heaviest = np.argsort(-weights, kind="stable")[: min(5, len(seen))]
     names = np.asarray(ids)[heaviest]
     marks: list[Mark] = [
@@ -53,7 +65,7 @@ def weight_histogram(
     ]
     if cap <= high:
         marks.append(Rule(x=float(cap), label=f"cap {cap:.3g}", color="alert", dash="dash"))
-    return Panel(marks, Axis("Censoring weight, 1 / G", log=log), Axis(units.capitalize()), title)
+    return Panel(marks, axis, Axis(units.capitalize()), title)
 
 
 def probability_histogram(probability: Floats, weights: Floats, *, units: str = "people") -> Panel:

@@ -23,7 +23,7 @@ from pcvpc_core.transitions.follow_up.roles import LAYOUTS, Reading
 from pcvpc_core.transitions.settings import FollowUpSettings
 from pcvpc_core.wording import listed
 
-CENSORED_WORDS = {"", "censored", "censor", "censoring", "cens", "none", "noevent", "s0", "lost", "ltfu"}
+CENSORED_WORDS = {"censored", "censor", "censoring", "cens", "none", "noevent", "s0", "lost", "ltfu"}
 STARTING_WORDS = {"alive", "well", "healthy", "eventfree", "stable", "entry", "initial", "start"}
 
 
@@ -105,20 +105,17 @@ class History:
             happened = labels(column).str.casefold().isin(["0", "false", "no", "n"])
             return happened.map({True: "1", False: ""})
         states = labels(column, any_case=True)
-        if self.settings.censored_value is not None:
-            given = canonical(self.settings.censored_value).casefold()
-            blank = [state for state in states.unique() if state.casefold() == given]
-        else:
-            words = CENSORED_WORDS if zero_is_state else CENSORED_WORDS | {"0", "false", "no"}
-            blank = [
-                state for state in states.unique() if plain(state) in words and not named(state, self._kept)
-            ]
-        return states.mask(states.isin(blank), "")
+        return states.mask(states.isin(self._no_transition(list(states.unique()), zero_is_state)), "")
 
-    @property
-    def _kept(self) -> list[str]:
-        """A word such as "lost" is a state of its own if the model predicts it."""
-        return [state for state in self.predicted if state != "0"]
+    def _no_transition(self, values: list[str], zero_is_state: bool) -> list[str]:
+        if self.settings.censored_value is not None:
+            return [named(self.settings.censored_value, values) or ""]
+        # A word such as "lost" is a state of its own if the model predicts it.
+        unpredicted = [value for value in values if not named(value, self.predicted)]
+        words = [value for value in unpredicted if not value or plain(value) in CENSORED_WORDS]
+        if zero_is_state or (words and "0" in self.predicted):
+            return words
+        return words + [value for value in values if value.casefold() in ("0", "false", "no")]
 
     def initial_state(self, entered: pd.Series) -> str:
         seen = in_order(entered.unique())

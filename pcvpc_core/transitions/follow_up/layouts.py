@@ -23,7 +23,10 @@ def _from_to(history: History) -> pd.DataFrame:
     source = labels(history.column("from"), any_case=True)
     history.refuse(source == "", 'the "from" state is empty for {people}. Fill it in.')
     outcome = history.column("to", "state", "status")
-    target = history.states(outcome, zero_is_state=(source == "0").any()).where(history.moved(outcome), "")
+    zero_is_state = (
+        (source == "0").any() or "0" in history.predicted or (history.has("to") and history.has("status"))
+    )
+    target = history.states(outcome, zero_is_state=zero_is_state).where(history.moved(outcome), "")
     if history.has("start"):
         start, stop = history.times(history.column("start")), history.times(history.column("stop"))
         return history.spells(start, stop, source, target)
@@ -68,7 +71,15 @@ def _survival(history: History) -> pd.DataFrame:
             "occupied during each spell. Add columns from and to; or, if it is the state entered at the "
             'spell\'s end, choose the layout "survival".'
         )
-    return _with_sources(spells, history.initial_state(entered))
+    spells = _with_sources(spells, history.initial_state(entered))
+    if "0" in history.predicted and "0" not in set(entered):
+        refuse(
+            spells["from"] == spells["to"],
+            spells["id"],
+            f"{history.table.name}: a state is entered twice running by {{people}}, so 0 may be a return to state 0 "
+            'as well as "no transition". Write "censored" for the latter.',
+        )
+    return spells
 
 
 def _final_state(history: History) -> pd.DataFrame:
@@ -83,6 +94,7 @@ def _final_state(history: History) -> pd.DataFrame:
                 f"{history.table.name}: people are censored in states {listed(in_order(censored_in))}, but one "
                 "row each does not say when they got there. Add a column of entry times per state."
             )
+    history.notes.append("A final state other than the initial one is read as entered at the row's time.")
     return history.spells(start, stop, history.initial_state(entered), entered)
 
 

@@ -21,7 +21,13 @@ from pcvpc_core.transitions.follow_up.predictions import (
     is_long,
     is_uncertainty,
 )
-from pcvpc_core.transitions.follow_up.roles import LAYOUTS, ROLE_NAMES, Reading, first_column, read_as_history
+from pcvpc_core.transitions.follow_up.roles import (
+    ONE_ROW_EACH,
+    ROLE_NAMES,
+    Reading,
+    first_column,
+    read_as_history,
+)
 from pcvpc_core.transitions.settings import FollowUpSettings
 from pcvpc_core.wording import counted, listed
 
@@ -41,11 +47,9 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
     id_columns = [_id_column(table, reading.roles["id"]) for table in ordered]
     row_ids = [_ids(table, column) for table, column in zip(ordered, id_columns, strict=True)]
     taken = [reading.columns, *({column} for column in id_columns[1:])]
-    known = _states_in(main, reading)
-    found = [
-        find_predictions(*arguments, settings.predictions, known)
-        for arguments in zip(ordered, row_ids, taken, strict=True)
-    ]
+    found = find_predictions(
+        list(zip(ordered, row_ids, taken, strict=True)), settings.predictions, _states_in(main, reading)
+    )
     predictions = _one_or_two([model for models in found for model in models], ordered, settings)
     predicted = [state for state in predictions[0].columns if state != THE_EVENT]
     source = History(main, reading, settings, row_ids[0], predicted, predictions[0].sum_to_one)
@@ -63,12 +67,15 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
 def _find_history(tables: list[Table], settings: FollowUpSettings) -> tuple[Table, Reading]:
     needed = [*filter(None, settings.roles.values()), *settings.entry_times.values()]
     fitting = [table for table in tables if all(named(column, table.frame.columns) for column in needed)]
-    candidates = [table for table in fitting if not is_long(table.frame)] or fitting or tables[:1]
     # A layout that the user chose fits any table with an id, so first see which looks like a history.
     for tried in (replace(settings, layout="auto"), settings):
-        readings = [(table, reading) for table in candidates if (reading := read_as_history(table, tried))]
+        readings = [
+            (table, reading) for table in fitting or tables[:1] if (reading := read_as_history(table, tried))
+        ]
         if readings:
-            table, reading = min(readings, key=lambda pair: list(LAYOUTS).index(pair[1].layout))
+            table, reading = min(
+                readings, key=lambda pair: (is_long(pair[0].frame), pair[1].layout in ONE_ROW_EACH)
+            )
             return table, read_as_history(table, settings) or reading
     raise InputError(
         f"No event history was recognised. {tables[0].name} has the columns {listed(tables[0].frame.columns, 20)}. "

@@ -11,6 +11,7 @@ from pcvpc_core.tables import Table
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import canonical, labels, named, numbers, refuse
 from pcvpc_core.transitions.follow_up.roles import first_column
+from pcvpc_core.wording import listed
 
 _WORDS = "probability|prediction|predicted|prob|pred|risk|phat|cif|pr|p"
 _COLUMN = re.compile(rf"((?:{_WORDS})[_. ]?state|{_WORDS})(?:[_. ]*(\d+)|[_. ]+(.+)|\((.+)\))", re.IGNORECASE)
@@ -54,7 +55,10 @@ class Predictions:
 
 def is_long(frame: pd.DataFrame) -> bool:
     """One row per person and destination."""
-    return bool(first_column(frame, _PROBABILITY_NAMES) and first_column(frame, _DESTINATION_NAMES))
+    probability = first_column(frame, _PROBABILITY_NAMES)
+    return bool(
+        probability and frame[probability].dtype.kind == "f" and first_column(frame, _DESTINATION_NAMES)
+    )
 
 
 def is_uncertainty(column: str) -> bool:
@@ -62,36 +66,45 @@ def is_uncertainty(column: str) -> bool:
 
 
 def find_predictions(
-    table: Table, ids: pd.Series, taken: set[str], given: dict[str, str], states: list[str]
+    tables: list[tuple[Table, pd.Series, set[str]]], given: dict[str, str], states: list[str]
+) -> list[list[Predictions]]:
+    """The sets in each table, which comes with its ids and the columns that have another role.
+
+    `states` are those that the history is known to have. A lone "risk" or "p53" is more likely a covariate, so
+    such columns count only if nothing else does.
+    """
+    for doubtful in (False, True):
+        found = []
+        for table, ids, taken in tables:
+            frame = table.frame.drop(columns=list(taken)).set_axis(ids.to_numpy())
+            families = _given(frame, given) if given else _families(frame, states, doubtful=doubtful)
+            found.append(_read(table.name, frame, families, is_history=len(taken) > 1))
+        if any(found):
+            break
+    return found
+
+
+def _read(
+    file: str, frame: pd.DataFrame, families: list[dict[str, str]], *, is_history: bool
 ) -> list[Predictions]:
-    """`taken` are the columns with another role, and `states` any that the history is known to have."""
-    frame = table.frame.drop(columns=list(taken)).set_axis(ids.to_numpy())
-    families = _given(frame, given) if given else _families(frame, states)
-    target_columns = _target_columns(frame, is_history=len(taken) > 1)
+    if not families and (is_history or not is_long(frame)):
+        return []
+    target_columns = _target_columns(frame, is_history=is_history)
     targets = pd.DataFrame(index=frame.index)
-    for target, column in target_columns.items():
-        refuse(frame[column].isna(), ids, f'{table.name}: column "{column}" is empty for {{people}}.')
-        is_state = target == "start state"
+    for target, name in target_columns.items():
+        column = frame[name]
+        refuse(column.isna(), frame.index, f'{file}: column "{name}" is empty for {{people}}. Fill it in.')
         targets[target] = (
-            labels(frame[column]).to_numpy() if is_state else numbers(frame[column], ids, table.name)
+            labels(column).to_numpy() if target == "start state" else numbers(column, frame.index, file)
         )
-    if not families and is_long(frame):
-        return [_widened(table.name, frame, targets, target_columns)]
-    if not families and (risk := first_column(frame, _PROBABILITY_NAMES)):
-        families = [{THE_EVENT: risk}]
-    return [
-        Predictions(
-            table.name if len(families) == 1 else f"{table.name} ({next(iter(columns.values()))}, …)",
-            columns,
-            pd.DataFrame(
-                {state: _probabilities(frame[name], table.name) for state, name in columns.items()},
-                frame.index,
-            ),
-            targets,
-            target_columns,
-        )
-        for columns in families
-    ]
+    if not families:
+        return [_widened(file, frame, targets, target_columns)]
+    models = []
+    for columns in families:
+        name = file if len(families) == 1 else f"{file} ({listed(columns.values(), 1)})"
+        values = {state: _probabilities(frame[column], file) for state, column in columns.items()}
+        models.append(Predictions(name, columns, pd.DataFrame(values, frame.index), targets, target_columns))
+    return models
 
 
 def _given(frame: pd.DataFrame, given: dict[str, str]) -> list[dict[str, str]]:
@@ -99,7 +112,7 @@ def _given(frame: pd.DataFrame, given: dict[str, str]) -> list[dict[str, str]]:
     return [columns] if all(columns.values()) else []
 
 
-def _families(frame: pd.DataFrame, states: list[str]) -> list[dict[str, str]]:
+def _families(frame: pd.DataFrame, states: list[str], *, doubtful: bool) -> list[dict[str, str]]:
     """Columns such as p1, p2 or prob_ill, prob_dead, grouped by prefix; else columns named like the states."""
     spelt = {plain(state): state for state in states}
     families: dict[str, dict[str, str]] = {}
@@ -107,13 +120,19 @@ def _families(frame: pd.DataFrame, states: list[str]) -> list[dict[str, str]]:
         if match := _COLUMN.fullmatch(column.strip()):
             state = canonical(match[2] or match[3] or match[4])
             families.setdefault(plain(match[1]), {})[spelt.get(plain(state), state)] = column
-    # A lone p53 or p_value is a covariate.
-    found = [columns for columns in families.values() if len(columns) > 1 or set(columns) <= set(states)]
+    if doubtful:
+        risk = first_column(frame, _PROBABILITY_NAMES)
+        return [{THE_EVENT: risk}] if risk else [columns for columns in families.values() if len(columns) > 1]
     bare = {
         spelt[name]: column
         for column in frame.columns
         if (name := plain(column).removeprefix("state")) in spelt
     }
+    found = [
+        columns
+        for columns in families.values()
+        if set(columns) & set(states) or (len(columns) > 1 and all(map(str.isdecimal, columns)))
+    ]
     return found or [bare] * (
         len(bare) > 1 and all(frame[column].dtype.kind == "f" for column in bare.values())
     )

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables import Source, Table, find_column, open_sheets
-from pcvpc_core.tables.names import ROLE_NAMES as VPC_ROLE_NAMES
+from pcvpc_core.tables import Table, find_column
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import as_flags, named
 from pcvpc_core.transitions.settings import FollowUpSettings, Layout
@@ -34,7 +33,7 @@ LAYOUTS: dict[Layout, str] = {
     "state_times": "one row per person, with a time per state",
     "final_state": "one row per person, with the final state",
 }
-"""In order of preference, where several tables could be the history."""
+ONE_ROW_EACH = ("state_times", "final_state")
 
 _TIME_SUFFIX = re.compile(r"(?<=.)(time|date|day|days)$|^(timeto|dateof|time|date)(?=[a-z])")
 _FLAG_SUFFIXES = ("s", "status", "event", "flag")
@@ -65,15 +64,6 @@ def column_named(name: str, table: Table) -> str:
 
 def first_column(frame: pd.DataFrame, names: str) -> str | None:
     return find_column(frame.columns, names.split())
-
-
-def is_history(source: Source) -> bool:
-    """Whether a file is a history or its predictions rather than a VPC's table, judged by its header alone."""
-    columns = pd.DataFrame(columns=open_sheets(source)[0].columns)
-    if first_column(columns, "cnsr from tstart pstate1"):
-        return True
-    outcomes = " ".join([*(ROLE_NAMES[role] for role in ("stop", "to", "state", "status")), "p1"])
-    return bool(first_column(columns, outcomes)) and not find_column(columns, VPC_ROLE_NAMES["dv"])
 
 
 def read_as_history(table: Table, settings: FollowUpSettings) -> Reading | None:
