@@ -101,9 +101,9 @@ def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
     text = pc.if_else(_matches(cells, MISSING), None, cells).to_pandas().astype(object)
     if dates := as_dates(text):
         return dates[0] if len(dates) == 1 else text
-    # Numbers among words, as beside "BLQ", get one spelling that needs no knowledge of the file.
-    respell = ~np.isnan(values) & (decimal == ",")
-    text[respell] = [f"{value:.15g}" for value in values[respell]]
+    if decimal == ",":  # numbers among words, as beside "BLQ", must not depend on the file's mark later on
+        numeric = _matches(cells, r"^[<>≤≥=\s+-]*\d[\d.,]*([eE][+-]?\d+)?$")
+        text[numeric] = _with_points(cells.filter(numeric), decimal).to_pylist()
     return text
 
 

@@ -10,7 +10,8 @@ from pcvpc_core.tables.unpack import Member, check_size
 from pcvpc_core.work import CORES, Outcome, Piece
 
 LONGEST_LINE = 2**22
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "latin_1"]
+"""In order of preference: among numbers, too few letters stand for their language to tell."""
 
 
 def whole_lines(member: Member, size: int) -> Iterator[bytes]:
@@ -39,12 +40,10 @@ def whole_lines(member: Member, size: int) -> Iterator[bytes]:
 def _utf8(chunk: bytes, member: Member) -> bytes:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(chunk, cp_isolation=ENCODINGS, threshold=1).best()
-    if text is None:
-        raise InputError(
-            f"{member.name} is a binary file or in an unknown encoding. Save the table as CSV in UTF-8."
-        )
-    return str(text).encode()
+    readings = from_bytes(chunk, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not readings:
+        raise InputError(f"{member.name} is a binary file, not a table. Save the table as CSV in UTF-8.")
+    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))).encode()
 
 
 def ahead(task: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:

@@ -16,7 +16,7 @@ from pcvpc_core.vpc.study.limits import read_observations
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.vpc.study.predictions import settle_predictions
 from pcvpc_core.vpc.study.records import Paired, observed_rows, pair_simulation, record_table, units_of
-from pcvpc_core.vpc.study.remarks import check_simulated, remarks
+from pcvpc_core.vpc.study.remarks import check_simulated, check_ties, remarks
 from pcvpc_core.vpc.study.row_filter import parse_filter
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.signs import upload_signs
@@ -67,6 +67,7 @@ def _study(tables: StudyTables, paired: Paired) -> Study:
     seen = read_observations(records, roles)
     paired.replicates.values[0] = seen.values
     check_simulated(paired)
+    check_ties(paired, roles)
     pred, doubts = settle_predictions(paired, seen.below | seen.above)
     frame = records.frame.reset_index(drop=True)
     if pred is None:

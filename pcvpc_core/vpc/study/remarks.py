@@ -49,7 +49,6 @@ def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
         yield Finding("caution", f"{incomplete.cause} and was left out.", "data")
     yield from paired.findings
     yield from _disagreements(paired)
-    yield from _unsettled_ties(paired, roles)
 
 
 def _rows_left_out(observed: SortedRows) -> Iterator[Finding]:
@@ -102,21 +101,20 @@ def _disagreements(paired: Paired) -> Iterator[Finding]:
             yield Finding("alert", text, "data")
 
 
-def _unsettled_ties(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
+def check_ties(paired: Paired, roles: Mapping[str, str]) -> None:
     """File order settles which of two look-alike rows is which, but only if the tables have one order."""
     keys = key_columns(paired.first.roles)
     if not keys or not (paired.resorted or (np.diff(paired.partners) < 0).any()):
         return
-    telling = [*keys, *shared_columns(paired.observed, paired.first).values()]
-    telling += filter(None, [paired.first.roles.get("row")])
-    looks = paired.first.table.frame[list(dict.fromkeys(telling))].iloc[paired.partners]
+    telling = [*keys, *shared_columns(paired.observed, paired.first).values(), paired.first.roles.get("row")]
+    looks = paired.first.table.frame[list(dict.fromkeys(filter(None, telling)))].iloc[paired.partners]
     alike = looks.groupby(list(looks), dropna=False).ngroup().to_numpy()
     records = paired.observed.records().frame
     for column in filter(None, map(roles.get, ("id", "endpoint"))):
         if (tied := records[column].groupby(alike).transform("nunique").to_numpy() > 1).any():
-            text = (
-                f"{paired.first.table.name} is in another order than {paired.observed.table.name}, and does not "
-                f"tell which {column} is which for {counted(int(tied.sum()), 'record')} (row "
-                f"{listed(records.index[tied])}). They were paired in file order: add {column}, in full, to it."
+            raise InputError(
+                f"{paired.first.table.name} is in another order than {paired.observed.table.name}, and does "
+                f"not tell which {column} is which for {counted(int(tied.sum()), 'record')} (row "
+                f"{listed(records.index[tied])}). Add {column} to it with every digit, or write each "
+                "replicate in the observed order."
             )
-            yield Finding("alert", text, "data")

@@ -96,7 +96,8 @@ class ReplicateStream:
         opening, self.period = self._opening(rest, records)
         if self.period < records and "replicate" in roles and not resorted:
             raise OutOfOrder(self.period + 1, roles["replicate"])
-        rows = joined([block.rows for block in opening])[: self.period]
+        opened = joined([block.rows for block in opening])
+        rows = opened[: self.period]
         self.first: Table = sheet.table([Block(rows)])
         self.blocks = chain(opening, rest)
         self.pattern = joined([rows] * -(-PATTERN_ROWS // self.period))
@@ -105,6 +106,8 @@ class ReplicateStream:
         self.watched = [
             at for at, name in self.names.items() if name not in (roles["dv"], roles.get("replicate"))
         ]
+
+        self._compare(opened, 0)  # disorder is a better reason than the failure to pair that it causes
 
     def _opening(self, blocks: Iterator[Block], records: int) -> tuple[list[Block], int]:
         """The blocks up to the start of the second replicate, and the number of rows in the first."""
@@ -123,7 +126,7 @@ class ReplicateStream:
         again = restarts(self.sheet, self.roles, block.rows, top) + seen
         starts = replicate_titles(block, seen, again, self.roles)
         if "replicate" not in self.roles:
-            return starts + again[again >= records].tolist()
+            return starts or again[(again >= records) & ~np.isin(again - 1, again)].tolist()
         place = self.sheet.places[self.roles["replicate"]]
         labels = pa.concat_arrays([top[:1].cells(place), block.rows.cells(place)])
         return starts + (steps(labels)[:1] + seen - 1).tolist()

@@ -172,7 +172,7 @@ def _deleted_low_values(study: Study, members: Flags) -> Iterator[Finding]:
     values = values[:, values.any(axis=0)]
     floor = np.nanmin(values[0], initial=np.inf)
     below = np.median((values[1:] < floor).sum(axis=1))
-    if below > max(15, 0.03 * values.shape[1]) and floor > 0:
+    if below > max(15, 0.01 * values.shape[1]) and floor > 0:
         text = (
             f"{below / values.shape[1]:.0%} of the simulated values lie below the smallest observation "
             f"({floor:.4g}). If rows below the limit of quantification were deleted, put them back and set the limit."

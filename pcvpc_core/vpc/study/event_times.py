@@ -1,0 +1,51 @@
+"""Event times, which unlike measurements differ in number and place from one replicate to the next."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcvpc_core.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class EventTimes:
+    """Each subject's events and final censoring, in order, in the observed data (set 0) and each replicate."""
+
+    data_set: Ints
+    subject: Ints
+    """Numbered in the order of the observed file."""
+    time: Floats
+    happened: Flags
+    number: Ints
+    """The record's place among its subject's, from 1."""
+    is_last: Flags
+
+    @classmethod
+    def of(cls, data_set: Ints, subject: Ints, time: Floats, happened: Flags) -> "EventTimes":
+        """From rows in any order. Rows without an event count only as a subject's last."""
+        series = data_set * (subject.max() + 1) + subject
+        steps = np.diff(series)
+        in_order = ((steps > 0) | ((steps == 0) & (np.diff(time) > 0))).all()
+        order = np.arange(len(time)) if in_order else np.lexsort((~happened, time, series))
+        is_last = np.r_[np.diff(series[order]) != 0, True]
+        kept = happened[order] | is_last
+        order, is_last = order[kept], is_last[kept]
+        place = np.arange(len(order))
+        number = place + 1 - np.maximum.accumulate(np.r_[True, is_last[:-1]] * place)
+        return cls(data_set[order], subject[order], time[order], happened[order], number, is_last)
+
+    @property
+    def replicates(self) -> int:
+        return int(self.data_set[-1])
+
+    def until(self, number: int, clock: str) -> tuple[Floats, Flags]:
+        """(1 + M, subjects): the time to that event or to censoring, NaN for those who do not count."""
+        chosen = self.number == number
+        counted = chosen | (self.is_last & (self.number < number)) if clock == "start" else chosen
+        # Rounding keeps equal gaps tied: 0.3 - 0.1 and 0.5 - 0.3 differ in floating point.
+        elapsed = np.diff(self.time, prepend=0).round(10) if clock == "gap" and number > 1 else self.time
+        time = np.full((self.replicates + 1, self.subject.max() + 1), np.nan)
+        happened = np.zeros(time.shape, dtype=bool)
+        where = self.data_set[counted], self.subject[counted]
+        time[where], happened[where] = elapsed[counted], (self.happened & chosen)[counted]
+        return time, happened

@@ -1,0 +1,80 @@
+import pytest
+
+from tests.tables.forms import csv
+from tests.ui.app import go_to, started
+from tests.vpc.study.trials import trial
+
+T = trial()
+
+
+def dropped(app, files):
+    uploader = next(widget for widget in app.file_uploader if widget.key.startswith("study files"))
+    uploader.set_value([(name, content.encode(), "text/csv") for name, content in files.items()]).run()
+    assert not app.exception
+    return app
+
+
+def study(app):
+    return app.session_state["workspace"].analysis.study
+
+
+def choose(app, key, column):
+    box = app.selectbox(key=key)
+    box.select(next(option for option in box.options if option.startswith(column))).run()
+    assert not app.exception
+
+
+@pytest.mark.parametrize("page", ["review", "data"])
+def test_an_upload_needs_no_further_click(page):
+    app = dropped(started(page), {"sim.csv": csv(T.simulated), "obs.csv": csv(T.observed)})
+    assert study(app).values.tolist() == T.values.tolist()
+    assert app.session_state["workspace"].example is None
+    assert go_to(app, "data").text[0].value == "20 rows read = 16 used + 4 dose rows"
+    assert app.selectbox(key="roles.time").value == "TIME: 0, 1, 4, …"
+
+
+def test_one_table_asks_for_the_other():
+    app = dropped(started("data"), {"obs.csv": csv(T.observed)})
+    assert "Add the other" in app.info[0].value
+    assert not app.error
+
+
+def test_a_refused_upload_keeps_the_data_and_is_mended_by_a_role():
+    app = started("data")
+    before = study(app)
+    dropped(app, {"obs.csv": csv(T.observed.rename(columns={"DV": "level"})), "sim.csv": csv(T.simulated)})
+    assert "no column recognised as observation" in app.error[0].value
+    assert study(app) is before
+    choose(app, "roles.dv", "level")
+    assert study(app).values.tolist() == T.values.tolist()
+
+
+def test_whole_replicates_are_offered():
+    app = dropped(started("data"), {"obs.csv": csv(T.observed), "sim.csv": csv(T.simulated[:-3])})
+    app.button(key="whole replicates").click().run()
+    assert study(app).values.tolist() == T.values[:3].tolist()
+
+
+def test_a_filter_rereads_the_example_and_a_bad_one_can_be_undone():
+    app = started("data")
+    app.text_input(key="row filter").set_value("DOSE == 100").run()
+    filtered = study(app)
+    assert set(filtered.records["DOSE"]) == {100}
+    assert app.session_state["workspace"].example == "right_model"
+    app.text_input(key="row filter").set_value("DOSE > 9999").run()
+    assert "no observations left" in app.error[0].value
+    app.button(key="discard").click().run()
+    assert study(app) is filtered
+    assert app.text_input(key="row filter").value == "DOSE == 100"
+
+
+def test_names_from_files_stay_text():
+    name = "![x](y)<b>$x$"
+    app = dropped(
+        started("data"),
+        {f"{name[:7]}.csv": csv(T.observed.rename(columns={"ID": name})), "s": csv(T.simulated)},
+    )
+    assert r"\!\[x\]\(y\)\<b\>\$x\$" in app.error[0].value
+    choose(app, "roles.id", name)
+    assert study(app).roles["id"] == name
+    assert not any("![x]" in element.value for element in (*app.markdown, *app.caption))
