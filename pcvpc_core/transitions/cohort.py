@@ -109,20 +109,30 @@ def predictions_for(cohort: Cohort, model: Predictions) -> pd.DataFrame:
         cohort.ids,
         f"{model.name} has no prediction for {{people}}. Add them, or check the ids.",
     )
-    states = cohort.follow_up.states
-    impossible = [
-        state for state in states if (not values[state].any() if state in values else model.sum_to_one)
-    ]
-    reached = cohort.occupies(tuple(impossible), cohort.target.horizon)
+    _refuse_impossible(
+        cohort,
+        [state for state in values if not values[state].any()],
+        f"{model.name} gives everyone a probability of 0 for state {{states}}, which is occupied at the horizon by "
+        "{people}. Such predictions were probably made for the first transition, or for another landmark or start "
+        "state. Give the probability of being in each state at the horizon.",
+    )
+    _refuse_impossible(
+        cohort,
+        [state for state in cohort.follow_up.states if state not in values and model.sum_to_one],
+        f"The predictions in {model.name} add up to 1 without state {{states}}, which is occupied at the horizon by "
+        "{people}. Check its spelling; if it means censoring, name it as the value for no transition. Predictions "
+        "for the first transition are for another target.",
+    )
+    return values
+
+
+def _refuse_impossible(cohort: Cohort, states: list[str], message: str) -> None:
+    reached = cohort.occupies(tuple(states), cohort.target.horizon)
     refuse(
         reached.any(axis=0),
         cohort.ids,
-        f"{model.name} gives everyone a probability of 0 for state "
-        f"{listed(np.array(impossible)[reached.any(axis=1)])}, which is occupied at the horizon by {{people}}. Such "
-        "predictions were probably made for the first transition, or for another landmark or start state. Give "
-        "the probability of being in each state at the horizon.",
+        message.replace("{states}", listed(np.array(states)[reached.any(axis=1)])),
     )
-    return values
 
 
 def _codes(follow_up: FollowUp, states: tuple[str, ...]) -> Ints:

@@ -163,6 +163,12 @@ def _about_cohort(sample: Sample) -> Iterator[Finding]:
     if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
         text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
         yield Finding("caution", text, "data")
+    if unpredicted := [state for state in target.absorbing if state not in follow_up.predictions[0].columns]:
+        text = (
+            f"State {listed(unpredicted)} has no predictions, and counts as a competing outcome. If it means censoring, "
+            "name it as the value for no transition."
+        )
+        yield Finding("caution", text, "data")
     if others := len(follow_up.ids) - cohort.size:
         text = f"Left out of the cohort: {count_people(others)} not followed in state {target.start_state} just after the landmark."
         yield Finding("note", text, "data")

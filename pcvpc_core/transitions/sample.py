@@ -11,6 +11,7 @@ from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions.cohort import Cohort, predictions_for, select_cohort
 from pcvpc_core.transitions.covariates import covariate_table
+from pcvpc_core.transitions.follow_up.cells import in_order
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.transitions.settings import ResidualSettings
 from pcvpc_core.transitions.target import resolve_target
@@ -60,6 +61,7 @@ def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Sample:
     cohort = select_cohort(follow_up, resolve_target(follow_up, settings))
     first, *others = (predictions_for(cohort, model) for model in follow_up.predictions)
     reachable = [state for state in first if first[state].any()]
+    reachable = in_order(reachable) if all(map(str.isdecimal, reachable)) else reachable
     if not reachable:
         raise InputError(
             f"Every prediction in {follow_up.predictions[0].name} is 0 {cohort.target}. Check the start state."

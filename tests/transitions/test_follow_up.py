@@ -69,6 +69,7 @@ def test_states_may_be_names_in_any_case():
     history = pd.read_csv(file(SPELLS), dtype=str)
     history["from"] = history["from"].map({"1": "Well", "2": "ill"})
     history["to"] = history["to"].map({"2": "ILL", "3": "dead", "censored": "Censored"})
+    history.loc[0, "from"] = "well."
     table = run(history, PREDICTIONS.replace("p1,p2,p3", "P_well,P_Ill,P_dead")).residuals
     assert list(table["observed_weighted"]) == pytest.approx(OBSERVED)
 
@@ -166,7 +167,7 @@ REFUSED = [
         "horizon 9 is beyond the data: follow-up ends at 7",
     ),
     ([MSTATE.replace("1,1,2,0,2,0", "1,1,2,0,2,1")], {}, "two exits from one spell of person 1"),
-    ([MSM.replace("4,4,2", "4,4,99")], {}, "probability of 0 for state 99"),
+    ([MSM.replace("4,4,2", "4,4,99")], {}, "add up to 1 without state 99"),
     ([rows("id,start,stop,state 1,0,2,1 1,2,5,2 2,0,5,1")], {}, "state occupied during each spell"),
     ([as_dates(SPELLS, ["stop"])], {}, "cannot be placed in time"),
     ([rows("id,start,stop,from,to 1,01/02/2020,03/04/2020,1,2")], {}, "day or the month first"),

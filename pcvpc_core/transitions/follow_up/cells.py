@@ -1,6 +1,7 @@
 """Reading ids, states and numbers out of columns, and refusing people by name."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -24,14 +25,20 @@ def canonical(value: object) -> str:
     return label(float(text)) if _NUMBER.fullmatch(text) else text
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
 def labels(column: pd.Series, *, any_case: bool = False) -> pd.Series:
     """The cells as text, "" where empty. With `any_case`, "Dead" and "dead" get one spelling."""
     codes, values = pd.factorize(column)
     whole = values.dtype.kind in "iu" or (values.dtype.kind == "f" and (values % 1 == 0).all())
     texts = list(map(str, map(int, values.tolist())) if whole else map(canonical, values))
     if any_case:
-        spelling = {text.casefold(): text for text in sorted(texts)}
-        texts = [spelling[text.casefold()] for text in texts]
+        spelling = {
+            _folded(text): text for text in sorted(texts, key=lambda text: (-len(text.encode()), text))
+        }
+        texts = [spelling[_folded(text)] for text in texts]
     return pd.Series(np.array([*texts, ""], dtype=object)[codes], index=column.index, dtype=object)
 
 
@@ -44,7 +51,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 def named(name: str, names: Iterable[str]) -> str | None:
     """The one of `names` that the user means, whatever the letter case."""
     names = list(names)
-    matches = (other for other in names if other.casefold() == canonical(name).casefold())
+    matches = (other for other in names if _folded(other) == _folded(canonical(name)))
     return name if name in names else next(matches, None)
 
 

@@ -23,7 +23,18 @@ from pcvpc_core.transitions.follow_up.roles import LAYOUTS, Reading
 from pcvpc_core.transitions.settings import FollowUpSettings
 from pcvpc_core.wording import listed
 
-CENSORED_WORDS = {"censored", "censor", "censoring", "cens", "none", "noevent", "s0", "lost", "ltfu"}
+CENSORED_WORDS = {
+    "censored",
+    "censor",
+    "censoring",
+    "cens",
+    "none",
+    "noevent",
+    "s0",
+    "lost",
+    "losttofollowup",
+    "ltfu",
+}
 STARTING_WORDS = {"alive", "well", "healthy", "eventfree", "stable", "entry", "initial", "start"}
 
 
