@@ -112,7 +112,7 @@ def _attempt(then: str | None = None) -> Pending | None:
     (state.set_study if pending.is_upload else _reread)(study)
     if then and pending.is_upload and pending.settings == StudySettings():
         st.switch_page(page(then))
-    st.rerun()
+    return st.rerun()
 
 
 def _reread(study: Study) -> None:

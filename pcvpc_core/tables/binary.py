@@ -107,8 +107,9 @@ def worksheets(member: Member) -> list[Member]:
         _check_extent(member.name, stream)
         stream.seek(0)
         try:
-            book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
-            sheets = {name: _as_csv(book.get_sheet_by_name(name).to_python()) for name in book.sheet_names}
+            book = CalamineWorkbook.from_filelike(stream)
+            read = partial(book.get_sheet_by_name, load_merged_cells=False)
+            sheets = {name: _as_csv(read(name).to_python()) for name in book.sheet_names}
         except CalamineError as error:
             raise InputError(
                 f"{member.name} cannot be read as a workbook. Save it as xlsx or CSV."

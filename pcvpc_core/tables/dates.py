@@ -9,12 +9,13 @@ LOOKS_LIKE_DATE = re.compile(
 )
 DAYS = [
     spelling.replace("%Y", year).replace("%b", month)
-    for spelling in "%d.%m.%Y|%d/%m/%Y|%m/%d/%Y|%d-%m-%Y|%m-%d-%Y|%d%b%Y|%d-%b-%Y|%d %b %Y|%b %d, %Y".split(
-        "|"
+    for spelling in (
+        *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
+        *("%d%b%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"),
     )
-    for year in ("%Y", "%y")
-    for month in ("%b", "%B")[: 1 + ("%b" in spelling)]
-] + ["%Y/%m/%d", "%Y.%m.%d"]
+    for year in (["%Y"] if spelling.startswith("%Y") else ["%Y", "%y"])
+    for month in (["%b", "%B"] if "%b" in spelling else ["%b"])
+]
 CLOCKS = ("", " %H:%M", " %H:%M:%S", ":%H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 

@@ -152,7 +152,7 @@ def record_table(paired: Paired) -> tuple[Table, dict[str, str]]:
         dict(paired.observed.roles),
         paired.replicates.varying,
     )
-    frame = records.frame.drop(columns=[name for name in paired.borrowed & {*varying} - {roles.get("pred")}])
+    frame = records.frame.drop(columns=list(paired.borrowed.intersection(varying) - {roles.get("pred")}))
     for name in frame.select_dtypes([object, float]):  # words and gaps may have gone with the other rows
         frame[name] = typed(cells_of(frame[name])).to_numpy()
     roles = {role: name for role, name in roles.items() if name in frame and role != "replicate"}
