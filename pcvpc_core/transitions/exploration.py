@@ -178,6 +178,7 @@ def _widest_cox(sample: Sample, candidates: list[str]) -> Sample | None:
 def cox_report(model: CoxCensoring) -> pd.DataFrame:
     """lifelines' fit of the same model, with its test of proportional hazards on ranked times."""
     from lifelines import CoxPHFitter
+    from lifelines.exceptions import ConvergenceError
     from lifelines.statistics import proportional_hazard_test
 
     design = pd.DataFrame(model.terms.standardised().T).add_prefix("z")
@@ -185,7 +186,14 @@ def cox_report(model: CoxCensoring) -> pd.DataFrame:
     data = design.assign(
         order=2 * np.unique(model.time, return_inverse=True)[1] + model.lost + 1, lost=model.lost
     )
-    fitter = CoxPHFitter().fit(data, "order", "lost", fit_options={"precision": 1e-12, "r_precision": 1e-16})
+    try:
+        fitter = CoxPHFitter().fit(
+            data, "order", "lost", fit_options={"precision": 1e-12, "r_precision": 1e-16}
+        )
+    except ConvergenceError as error:
+        raise InputError(
+            "The proportional-hazards check cannot be made on these data. Use fewer covariates."
+        ) from error
     summary, scale = fitter.summary.loc[design.columns], model.terms.scale
     check = proportional_hazard_test(fitter, data, time_transform="rank").summary.loc[design.columns]
     ratios = {"hazard_ratio": "coef", "lower": "coef lower 95%", "upper": "coef upper 95%"}

@@ -163,7 +163,7 @@ def censoring_model(result: ResidualResult) -> None:
     for column, name in zip(st.columns(2), ("censoring", "balance"), strict=True):
         with column:
             figure(result, name)
-    with reporting_errors():
+    with reporting_errors(), st.spinner("Checking proportional hazards"):
         if (report := result.cox_report) is not None:
             st.markdown("**Cox model of censoring**")
             st.caption(

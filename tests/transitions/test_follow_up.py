@@ -248,7 +248,9 @@ def test_absorbing_states_are_proposed():
 def test_zero_is_a_state_where_the_model_predicts_it(history):
     frame = pd.read_csv(file(history), dtype=str).replace({"to": {"3": "0"}})
     table = run(frame, PREDICTIONS.replace("p3", "p0")).residuals
-    assert list(table["observed_weighted"]) == pytest.approx(OBSERVED)
+    assert list(table.set_index("destination")["observed_weighted"][["1", "2", "0"]]) == pytest.approx(
+        OBSERVED
+    )
 
 
 def test_a_return_to_state_zero_is_not_read_as_a_split():
