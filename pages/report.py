@@ -1,0 +1,42 @@
+"""How do I hand this to a reviewer, and how do they reproduce it?"""
+
+import streamlit as st
+
+from pcvpc_ui.examples import data_label
+from pcvpc_ui.report import export, listing, opening, pins
+from pcvpc_ui.vpc.attempt import attempt
+from pcvpc_ui.widgets import bound
+
+exports = st.sidebar.container()
+with st.sidebar:
+    st.divider()
+    export.settings_download()
+    opening.uploader()
+
+analysis = attempt().analysis
+opening.show_outcome()
+if analysis.study is None and analysis.follow_up is None:
+    st.info("A report needs data. Load them on the Data page, or open a saved analysis here.")
+    st.stop()
+
+st.markdown(data_label())
+bound(
+    st.text_input,
+    "Title of the report",
+    pins.current().title,
+    lambda title: pins.revise(title=title),
+    key="report title",
+    help="It heads the first page, and stands at the foot of each.",
+)
+listing.additions(analysis)
+with exports:
+    export.export_section(analysis)
+if pins.current().pins:
+    st.caption(
+        "Each figure keeps the settings it was pinned with, and is drawn from the data that are loaded now."
+    )
+    listing.pin_list(analysis)
+else:
+    st.info(
+        "Nothing is pinned, so the report holds the main figures. Pin any figure from the menu at its top right."
+    )

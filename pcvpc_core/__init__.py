@@ -8,6 +8,10 @@ from pcvpc_core.examples import example_files
 from pcvpc_core.figures.vpc import Look, vpc_figure
 from pcvpc_core.findings import Finding
 from pcvpc_core.report.analysis import Analysis
+from pcvpc_core.report.opening import SavedAnalysis, open_analysis, replay
+from pcvpc_core.report.pins import Pin, Report, draw, pin, usual_grid
+from pcvpc_core.report.saving import save_analysis, save_figure, save_report, save_settings
+from pcvpc_core.report.settings_file import Settings, load_settings
 from pcvpc_core.tables import read_table
 from pcvpc_core.transitions import (
     FollowUp,
@@ -37,8 +41,12 @@ __all__ = [
     "FollowUpSettings",
     "InputError",
     "Look",
+    "Pin",
+    "Report",
     "ResidualResult",
     "ResidualSettings",
+    "SavedAnalysis",
+    "Settings",
     "Study",
     "StudySettings",
     "VpcResult",
@@ -48,15 +56,25 @@ __all__ = [
     "cell_records",
     "compare_models",
     "covariate_scan",
+    "draw",
     "envelope_test",
     "example_files",
     "load_follow_up",
+    "load_settings",
     "load_study",
+    "open_analysis",
     "persistence",
+    "pin",
     "qpc_score",
     "read_table",
+    "replay",
     "run_residuals",
     "run_vpc",
+    "save_analysis",
+    "save_figure",
+    "save_report",
+    "save_settings",
+    "usual_grid",
     "vpc_figure",
     "vpc_findings",
     "with_simulations",

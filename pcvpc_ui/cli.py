@@ -6,6 +6,9 @@ import click
 
 from pcvpc_ui.commands.dashboard import dashboard
 from pcvpc_ui.commands.inspect import inspect
+from pcvpc_ui.commands.replay import replay
+from pcvpc_ui.commands.report import report
+from pcvpc_ui.commands.residuals import residuals
 from pcvpc_ui.commands.vpc import vpc
 
 
@@ -29,7 +32,7 @@ class _DashboardByDefault(click.Group):
 
 @click.group(
     cls=_DashboardByDefault,
-    commands=[dashboard, inspect, vpc],
+    commands=[dashboard, inspect, vpc, residuals, report, replay],
     subcommand_metavar="[FILE]... | COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
@@ -37,5 +40,5 @@ class _DashboardByDefault(click.Group):
 def main() -> None:
     """Visual predictive checks and censoring-weighted transition residuals.
 
-    Without a command, opens the dashboard on the named files or on an example.
+    Without a command, opens the dashboard on the named files, on a saved analysis or on an example.
     """

@@ -3,14 +3,18 @@
 import io
 import threading
 import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Sheet
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.text import Annotation
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from pcvpc_core.figures.sheet import TEXT_SIZE, TITLE_SIZE, WIDTH, Sheet, wrapped
 from pcvpc_core.figures.spec import (
     PALETTE,
     Axis,
@@ -30,19 +34,31 @@ from pcvpc_core.figures.spec import (
 )
 
 _STYLE: dict[Any, Any] = {
-    "font.size": 9,
+    "font.family": ["sans-serif", "DejaVu Sans"],
+    "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": TEXT_SIZE,
     "text.parse_math": False,
+    "text.hinting": "none",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": PALETTE["grey"],
+    "axes.edgecolor": "#555555",
+    "axes.linewidth": 0.6,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "axes.labelpad": 3,
     "axes.titlelocation": "left",
-    "axes.titlesize": 10,
+    "axes.titlesize": TITLE_SIZE,
     "axes.titleweight": "bold",
-    "grid.color": "#ebebeb",
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-8, 9),
+    **{
+        f"{axis}tick.major.{name}": value
+        for axis in "xy"
+        for name, value in {"size": 2.5, "width": 0.6, "pad": 2}.items()
+    },
+    "grid.color": "#ececec",
+    "grid.linewidth": 0.5,
     "pdf.fonttype": 42,
-    "svg.fonttype": "none",
     "svg.hashsalt": "pcvpc",
 }
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -53,39 +69,65 @@ _SIDES = {
     "above": ("center", "bottom", (0, 4)),
     "right": ("left", "center", (5, 0)),
 }
-_POINTS_PER_PIXEL = 0.75
+_POINTS_PER_PIXEL = 0.6
+_SMALL_TEXT = 6.5
 # The style is global to the process, and each browser session has its own thread.
 _drawing = threading.Lock()
 
 
+@dataclass(frozen=True)
+class Page:
+    """As many rows of a figure as fit on one page of a document."""
+
+    height: float
+    """In inches; the width is always `WIDTH`."""
+    files: Mapping[Format, bytes]
+
+
 def to_file(figure: Figure, format: Format, *, dpi: int = 300) -> bytes:
-    content = io.BytesIO()
-    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        _sheet(figure).savefig(content, format=format, dpi=dpi, metadata=_UNDATED[format])
-    return content.getvalue()
+    return to_files(figure, [format], dpi=dpi)[format]
 
 
-def _sheet(figure: Figure) -> Sheet:
-    heights = [row.height for row in figure.rows]
-    width = 6.0 if figure.columns == 1 else 10.0
-    sheet = Sheet(figsize=(width, sum(heights) / 100 + 0.55 * len(heights) + 0.5), layout="constrained")
-    cells = sheet.add_gridspec(len(heights), figure.columns, height_ratios=heights)
-    links: dict[tuple[str, str], Axes] = {}
-    legend: dict[str, Any] = {}
-    for row, column, panel in figure.placed():
-        shared = {"sharex": links.get(("x", panel.x.link)), "sharey": links.get(("y", panel.y.link))}
-        axes = sheet.add_subplot(cells[row, column], **shared)
-        links |= {(name, axis.link): axes for name, axis in (("x", panel.x), ("y", panel.y)) if axis.link}
-        for order, mark in enumerate(panel.marks):
-            drawn = _draw(axes, mark, 2 + order / 1000)
-            if isinstance(mark, Styled) and mark.name and drawn:
-                legend.setdefault(mark.name, drawn)
-        _frame(axes, panel, 90 * width / figure.columns)
-    if legend:
-        per_line = max(1, int(width * 13.5 // (max(map(len, legend)) + 6)))
-        sheet.legend(legend.values(), legend, loc="outside lower center", ncols=per_line, frameon=False)
-    return sheet
+def to_files(figure: Figure, formats: Sequence[Format], *, dpi: int = 300) -> Mapping[Format, bytes]:
+    """The whole figure, however tall. Text in an SVG stays editable."""
+    with _drawn(figure, svg_text="none") as sheet:
+        return _saved(sheet, range(len(figure.rows)), formats, dpi).files
+
+
+def to_pages(figure: Figure, formats: Sequence[Format], *, tallest: float, dpi: int = 200) -> list[Page]:
+    """Parts of at most `tallest` inches, on the same axes, each with the legend. An SVG needs no fonts."""
+    with _drawn(figure, svg_text="path") as sheet:
+        return [_saved(sheet, rows, formats, dpi) for rows in sheet.pages(tallest)]
+
+
+def _saved(sheet: Sheet, rows: range, formats: Sequence[Format], dpi: int) -> Page:
+    height, files = sheet.show(rows), {}
+    for format in formats:
+        content = io.BytesIO()
+        sheet.paper.savefig(content, format=format, dpi=dpi, metadata=_UNDATED[format])
+        files[format] = content.getvalue()
+    return Page(height, files)
+
+
+@contextmanager
+def _drawn(figure: Figure, svg_text: str) -> Iterator[Sheet]:
+    with _drawing, matplotlib.rc_context(_STYLE | {"svg.fonttype": svg_text}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Glyph .* missing|Matplotlib currently does not support)")
+        sheet = Sheet(figure)
+        legend: dict[str, Any] = {}
+        for _, _, panel, axes in sheet.cells:
+            for order, mark in enumerate(panel.marks):
+                drawn = _draw(axes, mark, 2 + order / 1000)
+                if isinstance(mark, Styled) and mark.name and drawn:
+                    legend.setdefault(mark.name, drawn)
+        _set_ranges(sheet)
+        for row, _, panel, axes in sheet.cells:
+            _ticks(axes.xaxis, panel.x, WIDTH / figure.columns - 0.5)
+            _ticks(axes.yaxis, panel.y, sheet.plot_height(row))
+            _rails(axes, panel, 72 * (WIDTH / figure.columns - 0.6))
+            _turn_labels_inwards(axes)
+        sheet.add_text(legend)
+        yield sheet
 
 
 def _draw(axes: Axes, mark: Mark, zorder: float) -> Any:
@@ -105,60 +147,96 @@ def _draw(axes: Axes, mark: Mark, zorder: float) -> Any:
         case Strokes():
             return _draw(axes, mark.as_line(), zorder)
         case Points():
-            style |= {"mfc": "none", "mew": 1.2} if mark.symbol == "ring" else {"mew": 0}
-            size = mark.size * _POINTS_PER_PIXEL
+            style |= {"mfc": "none", "mew": 0.9} if mark.symbol == "ring" else {"mew": 0}
+            size = mark.size * _POINTS_PER_PIXEL * (0.75 if mark.symbol == "diamond" else 1)
             return axes.plot(mark.x, mark.y, ls="", marker=_SYMBOLS[mark.symbol], ms=size, **style)[0]
         case Bars():
             left, right, top, base = np.broadcast_arrays(mark.left, mark.right, mark.top, mark.bottom)
             return axes.bar(left, top - base, right - left, base, align="edge", lw=0, **style)
         case Labels():
-            across, up, offset = _SIDES[mark.side]
-            style |= {"ha": across, "va": up, "size": 8, "textcoords": "offset points"}
-            for x, y, text in zip(np.ravel(mark.x), np.ravel(mark.y), mark.texts, strict=True):
-                axes.annotate(text, (x, y), offset, **style)
+            _labels(axes, mark, style)
         case Rule():
             _rule(axes, mark, style)
     return None
 
 
+def _labels(axes: Axes, labels: Labels, style: dict[str, Any]) -> None:
+    across, up, offset = _SIDES[labels.side]
+    style |= {"ha": across, "va": up, "size": 7, "textcoords": "offset points"}
+    for x, y, text in zip(np.ravel(labels.x), np.ravel(labels.y), labels.texts, strict=True):
+        axes.annotate(text, (x, y), offset, **style)
+
+
 def _rule(axes: Axes, rule: Rule, style: dict[str, Any]) -> None:
-    text = style | {"size": 7.5, "textcoords": "offset points"}
+    backing = {"facecolor": "white", "alpha": 0.75, "lw": 0, "pad": 0.5}
+    text: dict[str, Any] = style | {
+        "size": _SMALL_TEXT,
+        "textcoords": "offset points",
+        "zorder": 3,
+        "bbox": backing,
+    }
     if rule.x is not None:
-        axes.axvline(rule.x, ls=_DASHES[rule.dash], lw=0.9, **style)
+        axes.axvline(rule.x, ls=_DASHES[rule.dash], lw=0.7, **style)
         axes.annotate(rule.label, (rule.x, 1), (2, -2), xycoords=("data", "axes fraction"), va="top", **text)
     elif rule.y is not None:
-        axes.axhline(rule.y, ls=_DASHES[rule.dash], lw=0.9, **style)
+        axes.axhline(rule.y, ls=_DASHES[rule.dash], lw=0.7, **style)
         axes.annotate(
             rule.label, (1, rule.y), (-2, 2), xycoords=("axes fraction", "data"), ha="right", **text
         )
 
 
-def _frame(axes: Axes, panel: Panel, pixels: float) -> None:
-    _axis(axes, "x", panel.x)
-    _axis(axes, "y", panel.y)
-    rails = [mark for mark in panel.marks if isinstance(mark, BinRail)]
-    # A given height spares matplotlib from measuring every tick to place the title.
-    axes.set_title(panel.title, pad=14 if rails else 5, y=1)
-    along_top: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": PALETTE["grey"]}
-    for rail in rails:
-        axes.plot(rail.edges, np.ones(len(rail.edges)), ls="", marker=3, ms=5, scaley=False, **along_top)
-        for x, count in rail.legible(np.ptp(axes.get_xlim()), pixels):
-            axes.text(x, 1.008, count, size=6.5, ha="center", va="bottom", **along_top)
+def _set_ranges(sheet: Sheet) -> None:
+    """Linked axes get one range. Sharing them through matplotlib takes time by the square of their number."""
+    groups: dict[object, list[tuple[Axes, Literal["x", "y"], Axis]]] = {}
+    for _, _, panel, axes in sheet.cells:
+        groups.setdefault(("x", panel.x.link or axes), []).append((axes, "x", panel.x))
+        groups.setdefault(("y", panel.y.link or axes), []).append((axes, "y", panel.y))
+    for group in groups.values():
+        ranges = np.array([limits for member in group if (limits := _range(*member))] or [(0.1, 1.0)])
+        widest = sorted((ranges.min(), ranges.max()), reverse=bool(ranges[0, 0] > ranges[0, 1]))
+        for axes, name, _ in group:
+            axes.set(**{f"{name}lim": widest})
 
 
-def _axis(axes: Axes, name: Literal["x", "y"], axis: Axis) -> None:
-    axes.set(**{f"{name}label": axis.title})
-    drawn = getattr(axes, f"{name}axis")
+def _range(axes: Axes, name: Literal["x", "y"], axis: Axis) -> tuple[float, float] | None:
+    """None if there is nothing to show."""
     if axis.log:
         axes.set(**{f"{name}scale": "log"})
-    if axis.limits:
-        axes.set(**{f"{name}lim": axis.limits})
-    if axis.log:
-        decades = np.ptp(np.log10(drawn.get_view_interval()))
-        drawn.set_major_locator(LogLocator(subs=(1,) if decades > 2.5 else (1, 2, 5)))
-        drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        drawn.set_minor_formatter(NullFormatter())
+    highest = getattr(axes.dataLim, f"{name}1")
+    has_data = np.isfinite(highest) and (highest > 0 or not axis.log)
+    return axis.limits or (getattr(axes, f"get_{name}lim")() if has_data else None)
+
+
+def _ticks(drawn: Any, axis: Axis, inches: float) -> None:
+    drawn.set_minor_locator(NullLocator())
+    most = int(np.clip(inches * (3.5 if drawn.axis_name == "y" else 2.4), 2, 8))
+    decades = np.ptp(np.log10(drawn.get_view_interval())) if axis.log else 0
     if axis.ticks is not None:
-        drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()))
+        room = 1.6 if drawn.axis_name == "y" else inches / max(len(axis.ticks), 1)
+        drawn.set_ticks(list(axis.ticks), [wrapped(text, room) for text in axis.ticks.values()])
+    elif decades > 0.7:
+        drawn.set_major_locator(LogLocator(subs=(1,) if decades > 2.5 else (1, 2, 5), numticks=most + 2))
+    else:
+        drawn.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    if axis.log and axis.ticks is None:
+        drawn.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     if not axis.labelled:
         drawn.set_tick_params(label1On=False)
+
+
+def _rails(axes: Axes, panel: Panel, pixels: float) -> None:
+    along_top: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": "#5c636b"}
+    for rail in (mark for mark in panel.marks if isinstance(mark, BinRail)):
+        axes.plot(rail.edges, np.ones(len(rail.edges)), ls="", marker=3, ms=4, mew=0.6, **along_top)
+        for x, count in rail.legible(np.ptp(axes.get_xlim()), pixels):
+            axes.text(x, 1.008, count, size=_SMALL_TEXT, ha="center", va="bottom", **along_top)
+
+
+def _turn_labels_inwards(axes: Axes) -> None:
+    """A label to the right of one of the last points would leave the paper."""
+    to_share = axes.transScale + axes.transLimits
+    for label in axes.texts:
+        if not isinstance(label, Annotation) or label.xyann != _SIDES["right"][2]:
+            continue
+        if to_share.transform(label.xy)[0] > 0.8:
+            label.set(horizontalalignment="right", x=-label.xyann[0])

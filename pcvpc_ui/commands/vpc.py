@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from pcvpc_ui.commands.settings import settings_from, settings_option
+
 _FILE = click.Path(path_type=Path)
 
 
@@ -14,6 +16,7 @@ def _flag(name: str, help: str) -> Any:
 @click.argument("observed", type=_FILE)
 @click.argument("simulated", type=_FILE, nargs=-1)
 @click.option("--out", required=True, type=_FILE, metavar="DIR", help="Where the tables and figures go.")
+@settings_option
 @click.option("--kind", help="continuous, binless, categorical, count, time_to_event, npde, npd or npc.")
 @click.option("--x", metavar="COL", help="The x axis; by default time.")
 @click.option(
@@ -69,26 +72,16 @@ def vpc(
     observed: Path, simulated: tuple[Path, ...], out: Path, no_figures: bool | None, **flags: Any
 ) -> None:
     """Compute the raw and the prediction-corrected VPC, or another kind of check."""
-    from pcvpc_core.figures.vpc import Look
-    from pcvpc_core.report.analysis import Analysis
-    from pcvpc_core.report.contents import output_files, vpc_figures, vpc_tables
-    from pcvpc_core.report.folder import write_folder
+    from pcvpc_core.report.saving import save_analysis
     from pcvpc_core.vpc.caption import caption
-    from pcvpc_core.vpc.checks.comparison import with_simulations
-    from pcvpc_core.vpc.settings import VpcSettings
-    from pcvpc_core.vpc.study import StudySettings, load_study
     from pcvpc_ui.commands.output import progress_bar, tell
-    from pcvpc_ui.parsing import with_flags
 
-    settings, look = with_flags(VpcSettings(), flags), with_flags(Look(), flags)
+    further = {use: [flags[name]] for use, name in (("second", "compare"), ("twins", "twins")) if flags[name]}
+    settings = settings_from(flags, "study")
     with progress_bar("Reading") as progress:
-        study = load_study(
-            observed, *simulated, settings=with_flags(StudySettings(), flags), progress=progress
-        )
-    second, twins = (flags[name] and with_simulations(study, flags[name]) for name in ("compare", "twins"))
-    analysis = Analysis(study=study, second=second, twins=twins, vpc=settings, look=look)
+        analysis = settings.applied_to(progress, study=[observed, *simulated], **further)
     with progress_bar("Computing") as progress:
         result = analysis.vpc_result(progress)
-    figures = {} if no_figures else dict(vpc_figures(analysis))
-    write_folder(out, output_files(vpc_tables(analysis), figures))
-    tell(caption(result), analysis.vpc_findings(), out)
+    findings = analysis.vpc_findings()
+    save_analysis(analysis, out, figures=not no_figures)
+    tell(caption(result), findings, out)

@@ -1,0 +1,86 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pcvpc_ui.commands.settings import settings_option
+
+if TYPE_CHECKING:
+    from pcvpc_core import Analysis, Report
+    from pcvpc_core.work import Progress
+
+_FILE = click.Path(exists=True, path_type=Path)
+
+
+@click.command()
+@click.argument("files", type=_FILE, nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--out",
+    "targets",
+    required=True,
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="A .html, .docx or .pdf report; or a folder or .zip with all three and the whole analysis. Repeatable.",
+)
+@settings_option
+@click.option("--title", help="Of the report.")
+@click.option("--grid", is_flag=True, help="Add the VPC against time and time after dose, linear and log.")
+@click.option(
+    "--grid-strata", metavar="COL[,COL]", help="Add that grid, also split by each of these columns."
+)
+@click.option("--compare", type=_FILE, metavar="FILE", help="A second model's simulations.")
+@click.option("--twins", type=_FILE, metavar="FILE", help="Simulations of the reference design.")
+@click.option("--include-inputs", is_flag=True, help="Copy the input data into the folder or zip.")
+def report(files: tuple[Path, ...], targets: tuple[Path, ...], include_inputs: bool, **flags: Any) -> None:
+    """Write a report as HTML, Word or PDF, without a browser.
+
+    Name the tables of a run, of either half or of both, and --settings for its figures. Or name a saved
+    analysis, followed by any inputs that have moved.
+    """
+    from pcvpc_core import save_analysis, save_report, usual_grid
+    from pcvpc_core.report.documents import DOCUMENTS
+    from pcvpc_ui.commands.output import progress_bar
+    from pcvpc_ui.parsing import names
+
+    with progress_bar("Reading") as progress:
+        analysis, chosen = _opened(files, flags, progress)
+    grid = (
+        usual_grid(analysis, names(flags["grid_strata"] or ""))
+        if flags["grid"] or flags["grid_strata"]
+        else []
+    )
+    chosen = replace(chosen, pins=[*chosen.pins, *grid], title=flags["title"] or chosen.title)
+    for number, pin in enumerate(chosen.pins, start=1):
+        if pin.comment_is_stale(analysis):
+            click.echo(
+                f"Note: The comment on figure {number} was written for other data, and is left out.", err=True
+            )
+    for out in targets:
+        with progress_bar(f"Writing {out.name}") as progress:
+            if out.suffix.lower().removeprefix(".") in DOCUMENTS:
+                save_report(analysis, out, chosen, progress=progress)
+            else:
+                save_analysis(analysis, out, chosen, documents=True, inputs=include_inputs, progress=progress)
+        click.echo(f"Written to {out}", err=True)
+
+
+def _opened(
+    files: tuple[Path, ...], flags: dict[str, Any], progress: "Progress"
+) -> "tuple[Analysis, Report]":
+    from pcvpc_core import InputError, Settings, load_settings, open_analysis
+    from pcvpc_core.report.opening import is_saved
+
+    further = {use: [flags[name]] for use, name in (("second", "compare"), ("twins", "twins")) if flags[name]}
+    if not is_saved(files[0]):
+        settings = load_settings(flags["settings"]) if flags["settings"] else Settings()
+        return settings.applied_to(progress, **settings.by_use(files), **further), settings.report
+    if flags["settings"] or further:
+        raise InputError(
+            f"{files[0]} has its own settings and data. For others, name the tables instead of it."
+        )
+    saved = open_analysis(*files, progress=progress)
+    if differences := saved.differences():
+        lead = "Caution: The report shows the recomputed results, and the saved analysis does not match them."
+        click.echo("\n".join([lead, *differences]), err=True)
+    return saved.analysis, saved.report

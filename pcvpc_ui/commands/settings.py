@@ -1,0 +1,29 @@
+"""The --settings option that commands share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from pcvpc_core.report.settings_file import Settings
+
+settings_option = click.option(
+    "--settings", type=click.Path(path_type=Path), metavar="FILE", help="A settings file; flags overrule it."
+)
+
+
+def settings_from(flags: Mapping[str, Any], half: str) -> "Settings":
+    """The file's settings, with those of one half overruled by the flags."""
+    from pcvpc_core.errors import InputError
+    from pcvpc_core.report.settings_file import HALVES, Settings, load_settings
+    from pcvpc_ui.parsing import with_flags
+
+    settings = load_settings(flags["settings"]) if flags["settings"] else Settings()
+    if settings.stated and not set(settings.stated) & set(HALVES[half]):
+        raise InputError(
+            f"{flags['settings']} has no [{HALVES[half][1]}] section, so nothing in it would apply."
+        )
+    return replace(settings, **{name: with_flags(getattr(settings, name), flags) for name in HALVES[half]})

@@ -1,0 +1,1 @@
+"""Pins, the Report page, and opening what was saved."""

@@ -1,0 +1,59 @@
+"""The tab's report. Pins outlive the data: each is drawn afresh from whatever is loaded."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from pcvpc_core.report.pins import Pin, Report, pin
+from pcvpc_core.wording import counted
+from pcvpc_ui import state
+from pcvpc_ui.vpc.attempt import attempt
+
+_REPORT = "report"
+
+
+def current() -> Report:
+    return st.session_state.get(_REPORT, Report())
+
+
+def revise(**changes: Any) -> None:
+    st.session_state[_REPORT] = replace(current(), **changes)
+
+
+def add(pins: Iterable[Pin]) -> None:
+    """A figure that is already there with the same words is not added again."""
+    revise(pins=[*current().pins, *(new for new in pins if new not in current().pins)])
+
+
+def put(index: int, *pins: Pin) -> None:
+    """Replaces one pin, by none to remove it."""
+    revise(pins=[*current().pins[:index], *pins, *current().pins[index + 1 :]])
+
+
+def move(index: int, to: int) -> None:
+    pins = list(current().pins)
+    if index < len(pins):
+        pins.insert(to, pins.pop(index))
+    revise(pins=pins)
+
+
+def pin_form(name: str, key: str) -> None:
+    with st.form(f"pin {key}", clear_on_submit=True, border=False):
+        hint = "Left empty, it is written from the settings."
+        title = st.text_input("Title", key=f"pin title {key}", placeholder="Automatic", help=hint)
+        comment = st.text_area(
+            "Comment", key=f"pin comment {key}", height=68, help="Printed below the caption."
+        )
+        hint = "Keeps this figure with its present settings, for the Report page."
+        if st.form_submit_button(
+            "Pin to the report", key=f"pin it {key}", icon=":material/push_pin:", help=hint
+        ):
+            # Where the correction is refused, the page shows the raw view, and so must the pin.
+            shown = state.analysis() if Pin(name=name).of_transitions else attempt().analysis
+            add([pin(shown, name, title, comment)])
+            st.toast(
+                f"Pinned. The report has {counted(len(current().pins), 'figure')}.",
+                icon=":material/push_pin:",
+            )
