@@ -1,16 +1,19 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from pcvpc_ui.commands.settings import settings_from, settings_option
+
 _FILE = click.Path(path_type=Path)
-FIGURE_NAMES = ("residuals", "weights", "calibration")
 
 
 @click.command()
 @click.argument("history", type=_FILE)
 @click.argument("tables", type=_FILE, nargs=-1, metavar="[TABLE]...")
 @click.option("--out", required=True, type=_FILE, metavar="DIR", help="Where the tables and figures go.")
+@settings_option
 @click.option(
     "--horizon", type=float, metavar="T", help="What the predictions are for, counted from the landmark."
 )
@@ -55,29 +58,35 @@ def residuals(history: Path, tables: tuple[Path, ...], out: Path, no_figures: bo
     Further tables hold predictions and covariates, and join by id. A second table of predictions is compared
     with the first.
     """
-    from pcvpc_core.figures.transitions import FIGURES
-    from pcvpc_core.report.contents import output_files
-    from pcvpc_core.report.folder import write_folder
-    from pcvpc_core.transitions import FollowUpSettings, ResidualSettings, load_follow_up, run_residuals
+    from pcvpc_core.report.saving import save_analysis
     from pcvpc_core.transitions.summaries import residual_summary
-    from pcvpc_ui import parsing
     from pcvpc_ui.commands.output import progress_bar, tell
 
-    flags |= {name: parsing.names(flags[name]) for name in ("absorbing", "covariates") if flags[name]}
-    flags |= {
+    settings = settings_from(_parsed(flags), "follow_up")
+    if flags["start_state"] and not settings.residuals.landmark and settings.follow_up.initial_state is None:
+        settings = replace(
+            settings, follow_up=replace(settings.follow_up, initial_state=flags["start_state"])
+        )
+    analysis = settings.applied_to(follow_up=[history, *tables])
+    with progress_bar("Resampling") as progress:
+        result = analysis.residual_result(progress)
+    save_analysis(analysis, out, figures=not no_figures)
+    click.echo(residual_summary(result).to_string(index=False), err=True)
+    tell(result.caption, result.findings, out)
+
+
+def _parsed(flags: dict[str, Any]) -> dict[str, Any]:
+    from pcvpc_ui import parsing
+
+    lists = {name: parsing.names(flags[name]) for name in ("absorbing", "covariates") if flags[name]}
+    pairs = {
         name: parsing._pairs(flags[name])
         for name in ("predictions", "entry_times", "entry_flags")
         if flags[name]
     }
-    if flags["probability_column"] and not flags["censoring"]:
-        flags["censoring"] = "supplied"
-    if not flags["landmark"] and not flags["initial_state"]:
-        flags["initial_state"] = flags["start_state"]
-    settings = parsing.with_flags(ResidualSettings(), flags)
-    follow_up = load_follow_up(history, *tables, settings=parsing.with_flags(FollowUpSettings(), flags))
-    with progress_bar("Resampling") as progress:
-        result = run_residuals(follow_up, settings, progress)
-    figures = {} if no_figures else {name: FIGURES[name](result) for name in FIGURE_NAMES}
-    write_folder(out, output_files(result.tables, figures))
-    click.echo(residual_summary(result).to_string(index=False), err=True)
-    tell(result.caption, result.findings, out)
+    return (
+        flags
+        | lists
+        | pairs
+        | {"censoring": flags["censoring"] or (flags["probability_column"] and "supplied")}
+    )

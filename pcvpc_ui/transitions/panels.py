@@ -61,6 +61,8 @@ def review_row() -> list[Finding]:
         bootstrap_status(result)
         if st.session_state.pop("person wanted", False):
             st.switch_page(page("Weights"))
+        if state.analysis().study is None:
+            review_tables(result)
         return result.findings
     return []
 
@@ -141,8 +143,8 @@ def other_horizons(result: ResidualResult) -> None:
     if result.settings.censoring == "supplied":
         st.info("Supplied probabilities belong to one horizon. Choose a censoring model to see others.")
         return
-    wanted, choices = state.analysis().residuals.other_horizon, selectable_horizons(result.sample)
-    horizon = wanted if wanted in choices else result.sample.cohort.target.horizon
+    horizon = state.analysis().residuals.other_horizon or result.sample.cohort.target.horizon
+    choices = sorted({horizon, *selectable_horizons(result.sample)})
     bound(
         st.select_slider,
         "Weights at another horizon",

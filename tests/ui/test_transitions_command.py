@@ -28,7 +28,7 @@ def test_it_writes_tables_and_figures_and_speaks_on_standard_error(residuals, tm
     assert "seed 0" in finished.stderr
     assert list(pd.read_csv(tmp_path / "out/weights.csv")["weight"]) == pytest.approx(WEIGHTS)
     assert list(pd.read_csv(tmp_path / "out/residuals.csv")["observed_weighted"]) == pytest.approx(OBSERVED)
-    assert (tmp_path / "out/calibration.pdf").read_bytes().startswith(b"%PDF")
+    assert next((tmp_path / "out").rglob("*calibration.pdf")).read_bytes().startswith(b"%PDF")
 
 
 def test_flags_name_roles_predictions_and_the_initial_state(residuals, tmp_path):
@@ -57,3 +57,12 @@ def test_bad_input_ends_with_one_message_and_no_output(residuals, tmp_path, flag
     finished = residuals(*flags)
     assert (finished.exit_code, finished.stderr.count("\n")) == (2, 1)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_saved_run_gives_the_same_numbers_from_its_settings(residuals, tmp_path):
+    residuals("--horizon", "5", "--cap", "1.5", "--resamples", "40", "--absorbing", "3", "--no-figures")
+    first = (tmp_path / "out/residuals.csv").read_bytes()
+    saved = next((tmp_path / "out").glob("*.toml")).rename(tmp_path / "saved.toml")
+    (tmp_path / "out").rename(tmp_path / "earlier")
+    assert residuals("--settings", str(saved), "--no-figures").exit_code == 0
+    assert (tmp_path / "out/residuals.csv").read_bytes() == first
