@@ -1,12 +1,13 @@
 import streamlit as st
 
-from pcvpc_ui import server
+from pcvpc_ui import server, state
 from pcvpc_ui.navigation import PAGES, page
 from pcvpc_ui.start import start
 
 
 def main() -> None:
     current = st.navigation([page(title) for title in PAGES], position="top")
+    state.workspace().page = current.title
     start()
     current.run()
 

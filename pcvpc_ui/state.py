@@ -25,6 +25,7 @@ class Workspace:
     """The name of the example study, while one is loaded."""
     example_outcomes: str | None = None
     """Likewise for the follow-up data."""
+    page: str = ""
     lower_row: Literal["Transitions", "Records"] = "Transitions"
     picked_row: int | None = None
     earlier_bins: list[VpcSettings] = field(default_factory=list)

@@ -38,8 +38,14 @@ def bound(
     **options: Any,
 ) -> None:
     """A widget that shows `value` and hands changes to `apply`. If that refuses, it says why and goes back."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    # On another page the key still holds the value, but the browser has a new widget that must be told.
+    page = state.workspace().page
+    if (
+        st.session_state.get(f"{key} page") != page
+        or key not in st.session_state
+        or st.session_state[key] != value
+    ):
+        st.session_state.update({key: value, f"{key} page": page})
 
     def changed() -> None:
         try:

@@ -27,7 +27,7 @@ def weight_only_clearance(design: pd.DataFrame) -> Floats:
     return (4.75 * (design["WT"] / 70) ** 1.5).to_numpy()
 
 
-def concentration_trial(model: Clearance = renal_clearance, seed: int = 3) -> dict[str, pd.DataFrame]:
+def concentration_trial(model: Clearance = renal_clearance, seed: int = 5) -> dict[str, pd.DataFrame]:
     """The observations always come from the true model, and the simulations from `model`."""
     rng = np.random.default_rng(seed)
     design = _design(rng)
@@ -49,7 +49,7 @@ def concentration_trial(model: Clearance = renal_clearance, seed: int = 3) -> di
     }
 
 
-def reference_design(seed: int = 3) -> pd.DataFrame:
+def reference_design(seed: int = 5) -> pd.DataFrame:
     """Simulations of each record's twin: 100 mg given to someone of 70 kg with a creatinine clearance of 90."""
     rng = np.random.default_rng(seed)
     twins = _twins(_design(rng))

@@ -11,7 +11,7 @@ WEEKS = np.arange(0.0, 25, 4)
 _BETWEEN, _WITHIN = 0.26, 0.15
 
 
-def biomarker_trial(seed: int = 2, log_odds: float = 0.8) -> dict[str, pd.DataFrame]:
+def biomarker_trial(seed: int = 5, log_odds: float = 0.8) -> dict[str, pd.DataFrame]:
     """The model is right, but the simulations know nothing of who left."""
     design, pred, values = biomarker(240, REPLICATES, log_odds, np.random.default_rng(seed))
     return _tables(design, values.round(2), pred.round(3))

@@ -134,8 +134,9 @@ def _axis(axis: Axis, name: str, links: dict[tuple[str, str], str]) -> Json:
         "automargin": True,
         "exponentformat": "power",
         "minorloglabels": "complete",
-        "tickformat": "~g" if axis.log else "",
     }
+    if axis.log:
+        drawn |= {"tickformat": "~g", "nticks": 4}
     if axis.limits:
         drawn["range"] = np.log10(axis.limits) if axis.log else axis.limits
     if axis.ticks is not None:

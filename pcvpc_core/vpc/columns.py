@@ -47,7 +47,9 @@ def numbers(study: Study, source: float | str, purpose: str) -> Floats:
 
 
 def covariates(study: Study) -> list[str]:
-    """Design columns that vary, other than the subject, the time and the bookkeeping."""
+    """Design columns that vary, other than the subject, times, predictions and bookkeeping."""
     roles = {column for role, column in study.roles.items() if role not in ("amt", "lloq", "uloq")}
-    columns = [column for column in study.design_columns if column not in roles]
+    columns = [
+        column for column in study.design_columns if column not in roles and "pred" not in column.casefold()
+    ]
     return [column for column in columns if study.records[column].nunique() > 1]

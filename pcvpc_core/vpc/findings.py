@@ -84,11 +84,15 @@ def _factors(result: VpcResult) -> Iterator[Finding]:
         return
     if (extreme := extreme_factors(correction)).any():
         factors, rows = correction.factor[extreme], result.setup.study.rows[extreme]
-        what = f"factors beyond {EXTREME_FOLD}-fold" if correction.bound is not None else "shifts beyond ±2.3"
+        what = (
+            f"factors beyond {EXTREME_FOLD}-fold"
+            if correction.bound is not None
+            else f"shifts beyond ±ln {EXTREME_FOLD}"
+        )
+        span = " to ".join(dict.fromkeys(map(digits, (factors.min(), factors.max()))))
         text = (
-            f"{counted(len(rows), 'record')} (data rows {listed(rows, 4)}) have correction {what}, from "
-            f"{digits(factors.min())} to {digits(factors.max())}. Their predictions are far from the reference, "
-            "so they can dominate a bin: narrow the bins or stratify."
+            f"There are correction {what} ({span}) in {counted(len(rows), 'record')} (data rows {listed(rows, 4)}). "
+            "A prediction so far from the reference can dominate its bin: narrow the bins, or stratify."
         )
         yield Finding("caution", text, "factors")
     if len(jumps := reference_jumps(result)):

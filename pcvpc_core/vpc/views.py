@@ -42,7 +42,7 @@ class View:
     centre: Floats | None = None
     """Replaces the median over replicates."""
     treated_alike: Callable[[], Floats] | None = None
-    """Where only the observed data were censored: the statistics with every replicate censored too."""
+    """Where the figure treats the observed data apart: the statistics for a test, which must not."""
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -102,9 +102,8 @@ def _excursion(result: VpcResult, view: str, cell: int) -> None:
         show_table(without, "without_each_subject", height=300)
         if cell in result.view(view).excursions.index:
             decisive = int((~without["outside"].fillna(True)).sum())
-            st.caption(
-                f"{counted(decisive, 'subject')} would each, by their absence, bring it inside its band."
-            )
+            who = f"any one of {counted(decisive, 'subject')}" if decisive else "no single subject"
+            st.caption(f"Leaving out {who} brings it inside its band.")
     with right:
         st.markdown(f"**Its {counted(int(row['n_obs']), 'record')}**")
         show_table(

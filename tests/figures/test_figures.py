@@ -1,0 +1,88 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+from pcvpc_core import Analysis, InputError, Look, VpcSettings, example_files, load_study, run_vpc, vpc_figure
+from pcvpc_core.figures.files import to_file
+from pcvpc_core.figures.screen import to_json
+from pcvpc_core.figures.spec import Band, Line, Points, Rule
+from pcvpc_core.report.figures import FIGURES
+from tests.vpc.trials import trial, typed
+
+HOSTILE = "<b>$x$</b> ![x](http://a.invalid) %{y}"
+
+
+def marks(panel, kind, name=""):
+    return [
+        mark for mark in panel.marks if isinstance(mark, kind) and getattr(mark, "name", "").startswith(name)
+    ]
+
+
+def test_the_panels_draw_the_numbers_of_the_table_on_shared_axes():
+    result = run_vpc(trial(blq=0.1))
+    panels, strips = (row.panels for row in vpc_figure(result).rows)
+    for panel, view in zip(panels, ("raw", "corrected"), strict=True):
+        median = result.view(view).table.query("statistic == 'q0.5'")
+        assert marks(panel, Line, "Observed median")[0].y.tolist() == median["observed"].tolist()
+        assert marks(panel, Band, "Simulated median")[0].upper.tolist() == median["sim_hi"].tolist()
+        assert "omitted" in panel.title
+    assert panels[0].y.link == panels[1].y.link != ""
+    assert panels[1].y.title.startswith("Prediction-corrected")
+    assert [len(marks(panel, Rule)) for panel in panels] == [1, 0]
+    assert strips[0].y.title == "BLQ"
+
+
+@pytest.mark.parametrize(
+    ("example", "settings", "name"),
+    [
+        ("right_model", {"stratify": "SEX"}, name)
+        for name in ("vpc", "record_residuals", "factors", "sensitivity", "npde", "coverage")
+    ]
+    + [
+        ("dropout", {"dropout_weights": True}, "dropout"),
+        ("score", {}, "sensitivity"),
+        ("count", {}, "vpc"),
+        ("events", {"events": (1, 2), "mean_covariate": "DOSE"}, "vpc"),
+    ],
+)
+def test_figures_are_valid_plotly_and_draw_as_files(example, settings, name):
+    study = load_study(*example_files(example))
+    figure = FIGURES[name](
+        Analysis(study=study, vpc=VpcSettings(**settings), look=Look(envelope=True, log_y=True))
+    )
+    drawn = json.loads(to_json(figure))
+    assert len(go.Figure(drawn["data"], drawn["layout"]).data) > 1
+    assert to_file(figure, "svg").count(b"<path") > 10
+    assert "replicates" in figure.caption
+
+
+def test_text_from_files_stays_text():
+    study = typed([1.5, 2], [[1, 2]], [1, 1], ID=[HOSTILE, "2"], ARM=[HOSTILE, "b"])
+    figure = vpc_figure(run_vpc(replace(study, units={"DV": HOSTILE}), VpcSettings(stratify="ARM")), picked=1)
+    drawn = json.loads(to_json(figure))
+    for trace in drawn["data"]:
+        trace.pop("legendgroup", None)
+    assert "<b>$x" not in json.dumps(drawn)
+    assert "%{y}" not in json.dumps(drawn)
+    assert "&lt;b&gt;$x$&lt;/b&gt;" in to_file(figure, "svg").decode()
+
+
+def test_thinning_is_stated_and_keeps_the_extremes():
+    values = np.random.default_rng(0).lognormal(size=(3, 20_000))
+    figure = vpc_figure(run_vpc(typed(values[0], values[1:])))
+    (points,) = marks(figure.rows[0].panels[0], Points, "Records (6,000 of 20,000 drawn)")
+    assert (len(points.y), points.y.max(), points.y.min()) == (6000, values[0].max(), values[0].min())
+    assert "thinned" in figure.caption
+
+
+def test_too_many_strata_to_draw_get_a_message():
+    with pytest.raises(InputError, match="too many to draw"):
+        vpc_figure(run_vpc(trial(), VpcSettings(stratify="ID")))
+
+
+def test_a_band_breaks_where_it_is_undefined():
+    band = Band([1, 2, 3, 4], [0, 0, np.nan, 0], [1, 2, 3, 4])
+    assert [x.tolist() for x, _ in band.pieces()] == [[1, 2, 2, 1], [4, 4]]

@@ -92,7 +92,7 @@ class Scene:
         def points(records: Ints, **style: object) -> Points:
             hover = {
                 setup.study.roles["id"]: setup.ids[records].astype(str),
-                "x": x[records],
+                setup.x_name: setup.x[records],
                 name: y[records],
             }
             hover["Data row"] = setup.study.rows[records]

@@ -23,7 +23,8 @@ class EnvelopeTest:
     cells: pd.DataFrame
     """The cells that are defined in every data set, with `envelope_lo`, `envelope_hi` and `ratio`."""
     excursions: int
-    share_with_as_many: float
+    share_with_as_many: float | None
+    """None where the figure's own replicates are no fair yardstick, as for npde."""
     cell: str
 
     @property
@@ -55,11 +56,8 @@ class EnvelopeTest:
     def sentence(self) -> str:
         verb, their = ("lies", "its band") if self.excursions == 1 else ("lie", "their bands")
         text = f"{self.excursions} of {counted(len(self.cells), self.cell)} {verb} outside {their}"
-        if self.excursions:
-            share = self.share_with_as_many
-            text += (
-                f"; {'under 1%' if 0 < share < 0.005 else f'{share:.0%}'} of simulated trials have as many"
-            )
+        if self.excursions and (share := self.share_with_as_many) is not None:
+            text += f"; {'under 1%' if share < 0.01 else f'{share:.0%}'} of simulated trials have as many"
         text += f". Whole-figure test: {p_value(self.p_value)}"
         if self.p_value <= self.alpha:
             text += ", which is evidence of misfit."
@@ -94,9 +92,8 @@ def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 
     outside = ((drawn <= low) | (drawn >= high)).sum(axis=1)
     only_percentiles = not cells["statistic"].str.endswith("_fraction").any()
     cell = result.kind.cell if only_percentiles else "statistic"
-    return EnvelopeTest(
-        tested, alpha, p_values, cells, int(outside[0]), np.mean(outside[1:] >= outside[0]), cell
-    )
+    share = float(np.mean(outside[1:] >= outside[0])) if np.array_equal(drawn, by_cell.T) else None
+    return EnvelopeTest(tested, alpha, p_values, cells, int(outside[0]), share, cell)
 
 
 def rank_p_values(by_cell: Floats) -> Floats:

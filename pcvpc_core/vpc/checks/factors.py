@@ -10,7 +10,7 @@ from pcvpc_core.vpc.correction import Correction
 from pcvpc_core.vpc.references import is_per_record
 from pcvpc_core.vpc.result import VpcResult
 
-EXTREME_FOLD = 10
+EXTREME_FOLD = 20
 JUMP_FOLD = 2
 
 

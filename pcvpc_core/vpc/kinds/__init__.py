@@ -23,10 +23,14 @@ KINDS: Mapping[str, Kind] = {
     "npc": npc.KIND,
 }
 _MOST_CATEGORIES = 7
+_FEWEST_RECORDS = 30
+"""In a smaller table with predictions, whole numbers are more likely typed by hand than categories."""
 
 
 def proposed_kind(study: Study) -> str:
     """Whole numbers in the observed and the simulated data alike are categories, or counts if there are many."""
+    if study.pred is not None and len(study.pred) < _FEWEST_RECORDS:
+        return "continuous"
     for values in (study.values[:2], study.values):
         if not (values == np.rint(values)).all():
             return "continuous"

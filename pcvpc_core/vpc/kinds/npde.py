@@ -16,7 +16,7 @@ from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.setup import Setup
 from pcvpc_core.vpc.views import View
 from pcvpc_core.wording import listed
-from pcvpc_core.work import Progress, in_parallel
+from pcvpc_core.work import Progress, in_parallel, silent
 
 _BATCH_VALUES = 200_000
 _QQ_PERCENTILES = tuple(100 * NormalDist().cdf(z / 4) for z in range(-10, 11))
@@ -34,6 +34,11 @@ class Errors:
 
 def run(setup: Setup, progress: Progress, *, name: str) -> Outcome:
     settings = setup.settings
+
+    def treated_alike() -> Floats:
+        scores = normalised_errors(setup, silent, decorrelate=name == "npde", among=0).scores
+        return Percentiles(scores, settings).view(setup.bins).statistics
+
     errors = normalised_errors(setup, progress, decorrelate=name == "npde")
     measure = Percentiles(errors.scores, settings)
     pred = setup.study.pred
@@ -41,7 +46,7 @@ def run(setup: Setup, progress: Progress, *, name: str) -> Outcome:
     count = int(np.clip(len(pred) // len(setup.strata) // 30, 1, 8))
     by_size = replace(settings, bins=count, binning="equal_count")
     views = {
-        name: measure.view(setup.bins),
+        name: replace(measure.view(setup.bins), treated_alike=treated_alike),
         "by_prediction": measure.view(make_bins(pred, setup.strata, by_size)),
         "qq": _qq(errors.scores, setup),
     }
@@ -59,26 +64,32 @@ def run(setup: Setup, progress: Progress, *, name: str) -> Outcome:
     return Outcome(views, method, name, per_record=per_record)
 
 
-def normalised_errors(setup: Setup, progress: Progress, *, decorrelate: bool) -> Errors:
-    """Subjects with equally many records are decorrelated together, by the Cholesky factor of their covariance."""
+def normalised_errors(setup: Setup, progress: Progress, *, decorrelate: bool, among: int = 1) -> Errors:
+    """Subjects with equally many records are decorrelated together, by their covariance's Cholesky factor.
+
+    Moments and ranks come from the data sets from `among` on: by definition, the replicates. That flatters
+    the replicates, so a test passes 0 and makes the observed data one of them.
+    """
     study = setup.study
     setup.censoring.require_limits()
     replicates = study.replicates
     observed_scores = _normal(np.clip(np.arange(replicates + 1), 0.5, replicates - 0.5) / replicates)
-    simulated_scores = _normal(np.arange(1, replicates + 1) / (replicates + 1))
+    simulated_scores = _normal(np.arange(1, replicates + 2 - among) / (replicates + 2 - among))
     scores, per_record = np.empty(study.values.shape), np.empty((4, len(study.rows)))
 
     def score(batch: Ints) -> None:
         records = batch.ravel()
         values = _imputed(setup, records)
-        mean = values[:, 1:].mean(axis=1)
+        mean = values[:, among:].mean(axis=1)
         _refuse_ties(setup, records, values[:, 1:].min(axis=1) == values[:, 1:].max(axis=1))
         npd = observed_scores[(values[:, 1:] < values[:, :1]).sum(axis=1)]
         values -= mean[:, None]
-        weighted = _decorrelated(values, batch, setup) if decorrelate else values
+        weighted = _decorrelated(values, batch, setup, among) if decorrelate else values
         own = np.empty(values.shape)
         own[:, 0] = observed_scores[(weighted[:, 1:] < weighted[:, :1]).sum(axis=1)]
-        np.put_along_axis(own[:, 1:], np.argsort(weighted[:, 1:], axis=1), simulated_scores[None], axis=1)
+        np.put_along_axis(
+            own[:, among:], np.argsort(weighted[:, among:], axis=1), simulated_scores[None], axis=1
+        )
         scores[:, records] = own.T
         per_record[:, records] = mean, values[:, 0], weighted[:, 0], npd
 
@@ -119,7 +130,7 @@ def _imputed(setup: Setup, records: Ints) -> Floats:
     return values
 
 
-def _decorrelated(centred: Floats, batch: Ints, setup: Setup) -> Floats:
+def _decorrelated(centred: Floats, batch: Ints, setup: Setup, among: int) -> Floats:
     subjects, size = batch.shape
     if size >= setup.study.replicates:
         raise InputError(
@@ -127,7 +138,8 @@ def _decorrelated(centred: Floats, batch: Ints, setup: Setup) -> Floats:
             f"has {size} and there are {setup.study.replicates} replicates. Simulate more, or use npd."
         )
     vectors = centred.reshape(subjects, size, -1)
-    covariance = vectors[:, :, 1:] @ vectors[:, :, 1:].transpose(0, 2, 1) / (setup.study.replicates - 1)
+    sample = vectors[:, :, among:]
+    covariance = sample @ sample.transpose(0, 2, 1) / (sample.shape[2] - 1)
     sd = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
     singular = np.linalg.eigvalsh(covariance / sd[:, :, None] / sd[:, None, :])[:, 0] < 1e-12
     if singular.any():

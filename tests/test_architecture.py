@@ -1,0 +1,45 @@
+import ast
+import subprocess
+import sys
+
+from pcvpc_ui.paths import ROOT
+
+
+def imported_by(package):
+    for path in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield node.module.partition(".")[0]
+
+
+def loaded_by(*arguments):
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+    )
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in run.stderr.splitlines()}
+
+
+def test_the_core_imports_neither_streamlit_nor_the_interface():
+    imported = set(imported_by("pcvpc_core"))
+    assert "numpy" in imported
+    assert not imported & {"streamlit", "pcvpc_ui", "pages", "app"}
+
+
+def test_pages_hold_no_arithmetic():
+    imported = set(imported_by("pages"))
+    assert "streamlit" in imported
+    assert not imported & {"numpy", "pandas", "scipy"}
+
+
+def test_help_loads_nothing_heavy():
+    loaded = loaded_by("-m", "pcvpc_ui", "--help")
+    assert "click" in loaded
+    assert not loaded & {"numpy", "pandas", "streamlit", "pcvpc_core"}
+
+
+def test_the_core_loads_slow_libraries_only_where_they_are_used():
+    loaded = loaded_by("-c", "import pcvpc_core")
+    assert "pandas" in loaded
+    assert not loaded & {"streamlit", "scipy", "matplotlib", "lifelines", "highspy", "docx"}

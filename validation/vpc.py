@@ -1,0 +1,165 @@
+"""Seeded trials with a known truth: how often does each check cry misfit? Prints the table in docs/validation.md.
+
+python -m validation.vpc [TRIALS]
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pcvpc_core import Study, VpcSettings, bin_sensitivity, covariate_scan, envelope_test, run_vpc
+from pcvpc_core.examples.concentrations import Clearance, predict, renal_clearance, simulate
+from pcvpc_core.examples.events import draw_events
+from pcvpc_core.examples.responses import biomarker
+from pcvpc_core.examples.subjects import draw_subjects
+from pcvpc_core.examples.tables import visits
+from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
+from pcvpc_core.vpc.study import load_study
+
+REPLICATES = 199
+HOURS = np.array([0.6, 1.5, 3, 5, 8, 11])
+
+Trial = Callable[[np.random.Generator], float]
+
+
+def study_of(design: pd.DataFrame, values: np.ndarray, pred: np.ndarray | None = None) -> Study:
+    """Records that are already matched; the first row of `values` is the observed one."""
+    n = len(design)
+    return Study(
+        records=design.assign(DV=values[0]).reset_index(drop=True),
+        values=np.ascontiguousarray(values, dtype=float),
+        roles={"id": "ID", "time": "TIME", "dv": "DV"},
+        design_columns=tuple(design),
+        rows=np.arange(1, n + 1),
+        pred=pred,
+        lloq=np.full(n, -np.inf),
+        uloq=np.full(n, np.inf),
+        marked_below=np.zeros(n, dtype=bool),
+        marked_above=np.zeros(n, dtype=bool),
+    )
+
+
+def single_dose(rng: np.random.Generator, truth: Clearance = renal_clearance, blq: float = 0) -> Study:
+    """60 subjects on three doses, six samples each. The simulations always use `renal_clearance`."""
+    design = visits(draw_subjects(60, int(rng.integers(2**31))), HOURS)
+    design["TIME"] *= rng.lognormal(0, 0.08, len(design))
+    values = np.vstack([simulate(design, truth, 1, rng), simulate(design, renal_clearance, REPLICATES, rng)])
+    study = study_of(design, values, predict(design, renal_clearance))
+    return replace(study, lloq=np.full(len(design), np.quantile(values, blq))) if blq else study
+
+
+def whole_figure(blq: float = 0, truth: Clearance = renal_clearance, **settings: object) -> Trial:
+    return lambda rng: (
+        envelope_test(run_vpc(single_dose(rng, truth, blq), VpcSettings(**settings))).p_value <= 0.05
+    )
+
+
+def disagreement(rng: np.random.Generator) -> float:
+    test = envelope_test(run_vpc(single_dose(rng)))
+    return test.leaves_envelope != (test.p_value <= 0.05)
+
+
+def outside_band(rule: str) -> Trial:
+    def trial(rng: np.random.Generator) -> float:
+        view = run_vpc(single_dose(rng, blq=0.15), VpcSettings(censoring_rule=rule)).view()
+        cells = view.table[view.table["statistic"].str.startswith("q")].dropna()
+        return cells.index.isin(view.excursions.index).mean()
+
+    return trial
+
+
+def binnings(rng: np.random.Generator) -> float:
+    return bin_sensitivity(run_vpc(single_dose(rng))).p_value <= 0.05
+
+
+def scan(rng: np.random.Generator) -> float:
+    return covariate_scan(run_vpc(single_dose(rng))).p_value <= 0.05
+
+
+def planted_effect(rng: np.random.Generator) -> float:
+    def truth(design: pd.DataFrame) -> np.ndarray:
+        return renal_clearance(design) * np.where(design["SEX"] == "M", 1.3, 1 / 1.3)
+
+    return covariate_scan(run_vpc(single_dose(rng, truth))).table["covariate"][0] == "SEX"
+
+
+def with_dropout(rng: np.random.Generator, log_odds: float) -> Study:
+    design, pred, values = biomarker(200, REPLICATES, log_odds, rng)
+    return study_of(design, values, pred)
+
+
+def dropout(weighted: bool, log_odds: float = 0.8) -> Trial:
+    settings = VpcSettings(dropout_weights=weighted)
+    return lambda rng: envelope_test(run_vpc(with_dropout(rng, log_odds), settings)).p_value <= 0.05
+
+
+def dropout_warning(log_odds: float) -> Trial:
+    return lambda rng: DropoutDiagnostics(run_vpc(with_dropout(rng, log_odds)).setup).is_informative
+
+
+def discrete(kind: str) -> Trial:
+    def trial(rng: np.random.Generator) -> float:
+        design = visits(draw_subjects(60), np.arange(5.0))
+        counts = rng.poisson(3 * rng.lognormal(0, 0.4, (REPLICATES + 1, 60)).repeat(5, axis=1))
+        study = study_of(design, counts if kind == "count" else np.digitize(counts, [2, 5]))
+        return envelope_test(run_vpc(study, VpcSettings(kind=kind))).p_value <= 0.05
+
+    return trial
+
+
+def events(rng: np.random.Generator) -> float:
+    observed, simulated = (draw_events(np.full(80, 0.03), count, rng) for count in (1, REPLICATES))
+    study = load_study(observed.drop(columns="REP"), simulated)
+    return envelope_test(run_vpc(study, VpcSettings(events=(1, 2)))).p_value <= 0.05
+
+
+TRIALS: dict[str, tuple[Trial, float]] = {
+    "Whole-figure test rejects a true model": (whole_figure(), 1),
+    "… with 30% BLQ": (whole_figure(0.3), 1),
+    "… with 30% BLQ, raw view with ranked observations": (whole_figure(0.3, correction="none"), 1),
+    "… stratified by sex": (whole_figure(stratify="SEX"), 1),
+    "… variability-corrected": (whole_figure(variability_correction=True), 1),
+    "… npde": (whole_figure(kind="npde"), 1),
+    "… npde with 30% BLQ": (whole_figure(0.3, kind="npde"), 1),
+    "… npd with 30% BLQ": (whole_figure(0.3, kind="npd"), 1),
+    "… numerical predictive check with 30% BLQ": (whole_figure(0.3, kind="npc"), 1),
+    "… categorical": (discrete("categorical"), 1),
+    "… count": (discrete("count"), 1),
+    "… time to event, first and second events": (events, 1),
+    "… binless, automatic smoothing, raw": (whole_figure(kind="binless", correction="none"), 0.2),
+    "Whole-figure test rejects a model whose clearance is 20% too low": (
+        whole_figure(truth=lambda design: renal_clearance(design) / 0.8),
+        1,
+    ),
+    "Leaving the envelope disagrees with p ≤ 0.05": (disagreement, 1),
+    "Corrected percentiles outside their band, true model, 15% BLQ, default rule": (outside_band("auto"), 1),
+    "… with the observations ranked, as tidyvpc does": (outside_band("rank_observed"), 1),
+    "Family of binnings rejects a true model": (binnings, 1),
+    "Covariate scan rejects a true model": (scan, 1),
+    "Covariate scan ranks a planted effect of sex first": (planted_effect, 0.2),
+    "Informative dropout: the plain test rejects a true model": (dropout(False), 1),
+    "… the weighted test does": (dropout(True), 1),
+    "… the weighted test does, at 1.2 log-odds per SD": (dropout(True, 1.2), 1),
+    "Informative dropout is reported": (dropout_warning(0.8), 0.2),
+    "Dropout at random is reported as informative": (dropout_warning(0), 1),
+}
+"""What is counted -> one trial, and the share of the trials that it gets."""
+
+
+def rate(trial: Trial, count: int, seed: int = 2027) -> float:
+    return float(np.mean([trial(rng) for rng in np.random.default_rng(seed).spawn(count)]))
+
+
+def table(trials: int) -> Iterator[str]:
+    yield "| How often | Trials | Share |\n|---|--:|--:|"
+    for name, (trial, share) in TRIALS.items():
+        count = round(trials * share)
+        yield f"| {name} | {count:,} | {rate(trial, count):.1%} |"
+
+
+if __name__ == "__main__":
+    for line in table(int(sys.argv[1]) if sys.argv[1:] else 1000):
+        print(line, flush=True)
