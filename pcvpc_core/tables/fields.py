@@ -66,7 +66,7 @@ def _without_padding(data: Bytes) -> Bytes:
 
 
 def line_by_line(stretches: list[str], layout: Layout, skipped: Counter[str]) -> Block:
-    """For a chunk with empty lines, notes or damage in it. A title stands between each two stretches."""
+    """For a chunk with notes or damage in it. A title stands between each two stretches."""
     width = len(layout.names)
     rows: list[list[str]] = []
     titles: list[int] = []

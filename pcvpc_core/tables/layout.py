@@ -137,7 +137,7 @@ def _with_fields(layout: Layout, lines: list[str]) -> Layout:
     grid = np.frombuffer(text.encode(), np.uint8).reshape(len(lines), -1)
     gaps = np.count_nonzero(grid == ord(layout.separator), axis=0) == len(grid)
     if layout.separator == " ":
-        filled = (grid > ord(" ")).any(axis=0)
+        filled = np.count_nonzero(grid > ord(" "), axis=0) > 0
         gaps &= np.r_[False, filled[:-1]] & (np.arange(len(gaps)) < np.flatnonzero(filled)[-1])
     stops = [*np.flatnonzero(gaps).tolist(), len(lines[0].rstrip("\r"))]
     fields = tuple(slice(start + 1, stop) for start, stop in zip([-1, *stops], stops, strict=False))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from pcvpc_core.tables.names import PRODUCERS, ROLE_NAMES
 
@@ -15,6 +16,7 @@ def split_unit(label: str) -> tuple[str, str]:
     return match[1], unit
 
 
+@lru_cache(4096)
 def plain(name: str) -> str:
     """A name without its case, blanks and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()

@@ -18,6 +18,7 @@ from pcvpc_core.tables.roles import recognise_producer, split_unit
 from pcvpc_core.wording import listed
 
 MOST_CELLS = 200_000_000
+MOST_COLUMNS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,10 @@ class Sheet:
         self.name, self.file, self.decimal, self._blocks = name, file, decimal, blocks
         self.header = [split_unit(label)[0] for label in labels if label]
         """The names as written, repeats included; empty if the file has no header."""
+        if len(self.header) > MOST_COLUMNS:
+            raise InputError(
+                f"{name} has more than {MOST_COLUMNS:,} columns. Write only those that you need."
+            )
         self.places: dict[str, int] = {}
         """Column -> its place in a row. A repeated name gets a number: "DV", "DV.2"."""
         self.units: dict[str, str] = {}

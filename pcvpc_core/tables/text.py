@@ -66,6 +66,10 @@ def _block(chunk: bytes, layout: Layout) -> Block:
     lines = np.cumsum([np.count_nonzero(stretch == NEWLINE) for stretch in stretches[:-1]], dtype=int)
     if (rows := regular_rows(data, layout, quoted=b'"' in chunk)) is not None:
         return Block(rows, lines.tolist(), skipped)
+    filled_lines, empty = re.subn(rb"\n[ \t,;\r]*(?=\n)", b"", b"\n" + chunk)
+    if empty:
+        block = _block(filled_lines[1:], layout)
+        return replace(block, skipped=block.skipped + Counter({"empty line": empty}))
     return line_by_line([stretch.tobytes().decode() for stretch in stretches], layout, skipped)
 
 

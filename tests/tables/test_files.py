@@ -58,6 +58,7 @@ def far_cell():
         (lambda: gzip.compress(CONTENT + b"1.00000,2.00000,3.00000\n" * 2**21), "zip bomb"),
         (lambda: zipped({"a": zipped({"b": zipped({"c": zipped({"d": CONTENT})})})}), "archives within"),
         (lambda: zipped({"a.csv": CONTENT, "b.csv": CONTENT}), "several tables: table/a.csv and table/b.csv"),
+        (lambda: b"ID," * 3000 + b"DV\n" + b"1," * 3000 + b"1\n", "2,000 columns"),
         (far_cell, "far outside"),
     ],
 )

@@ -22,7 +22,7 @@ from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.tables.names import PSN_MATRIX, ROLE_NAMES, ROLE_WORDS
 from pcvpc_core.tables.text import TITLE_LINE
 from pcvpc_core.vpc.study.settings import StudySettings
-from pcvpc_core.vpc.study.shapes import from_wide, split_combined, with_parts_joined
+from pcvpc_core.vpc.study.shapes import LoneTable, from_wide, split_combined, with_parts_joined
 from pcvpc_core.wording import listed
 
 MOST_TABLES = 6
@@ -80,6 +80,11 @@ def _sorted_out(
     if len(sheets) > MOST_TABLES:
         raise too_many
     simulated = _simulation(sheets)
+    if _only_predictions(simulated) and "replicate" not in recognise_roles(simulated.columns):
+        raise LoneTable(
+            f"{simulated.name} holds Monolix's predictions, not its simulations. Add NAME_simulations.txt, "
+            "which Monolix writes when asked to export the simulations of the VPC."
+        )
     tables = [sheet.read() for sheet in sorted(sheets, key=_only_predictions) if sheet is not simulated]
     if len(tables) > 1 and any(map(_has_replicates, tables)):
         raise too_many

@@ -10,6 +10,8 @@ from pcvpc_core.tables.cells import numbers_of
 
 ROUNDING = 5.1e-5
 """Half a unit in the fifth digit, which is the last that NONMEM writes by default."""
+AGREEMENT = 1e-3
+"""Two predictions of one model differ by less, through rounding and the tolerance of its solver."""
 
 Key = tuple[Floats, Floats]
 """A column of each of the two tables."""

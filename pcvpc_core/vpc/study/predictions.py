@@ -6,12 +6,10 @@ import numpy as np
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
+from pcvpc_core.vpc.study.keys import AGREEMENT
 from pcvpc_core.vpc.study.records import Paired
 from pcvpc_core.vpc.study.signs import SAMPLED_REPLICATES
 from pcvpc_core.wording import counted, listed
-
-AGREEMENT = 1e-3
-"""Two runs of one model differ by less, through rounding and the tolerance of their solvers."""
 
 
 def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, list[Finding]]:

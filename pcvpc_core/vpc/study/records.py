@@ -15,6 +15,7 @@ from pcvpc_core.tables.names import UNIT_COLUMNS
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows, sort_rows
 from pcvpc_core.vpc.study.choice import StudyTables
 from pcvpc_core.vpc.study.design import with_subject_values
+from pcvpc_core.vpc.study.keys import as_key, close
 from pcvpc_core.vpc.study.limits import censoring_marks
 from pcvpc_core.vpc.study.pairing import Pairing, pair_rows
 from pcvpc_core.vpc.study.reorder import in_order
@@ -106,6 +107,13 @@ def _check_keys(observed: SortedRows) -> None:
         raise InputError(
             f"{records.name} has no observations left: {reasons}. Check the roles and the row filter."
         )
+    for column in (observed.roles[role] for role in ("id", "time", "dv")):
+        twin = records.frame.get(f"{column}.2", records.frame[column])
+        if (differs := ~close(*as_key(records.frame[column], twin)) & (twin != 0)).any():
+            raise InputError(
+                f"{records.name} has two columns named {column}, which differ in row "
+                f"{listed(records.frame.index[differs])}. Rename or delete one of them."
+            )
     subject, time = observed.roles["id"], observed.roles["time"]
     for column, empty in (
         (subject, records.frame[subject].isna()),

@@ -18,6 +18,7 @@ from pcvpc_core.tables import Sheet, Table
 from pcvpc_core.tables.blocks import Block, Rows, joined
 from pcvpc_core.tables.cells import parse_numbers
 from pcvpc_core.vpc.study.design import is_outcome
+from pcvpc_core.vpc.study.keys import AGREEMENT
 from pcvpc_core.wording import counted
 from pcvpc_core.work import Progress
 
@@ -179,7 +180,8 @@ class ReplicateStream:
             expected = self.pattern[start : start + len(rows) - done]
             part = rows[done : done + len(expected)]
             for place in part.unlike(expected, self.watched):
-                changed = _changed(part.cells(place), expected.cells(place), self.sheet.decimal)
+                noise = AGREEMENT if self.names[place] == self.roles.get("pred") else 1e-9
+                changed = _changed(part.cells(place), expected.cells(place), self.sheet.decimal, noise)
                 if len(changed):
                     self._note(place, changed + seen + done)
             done += len(expected)
@@ -197,9 +199,9 @@ class ReplicateStream:
             self.watched.remove(place)
 
 
-def _changed(cells: pa.Array, expected: pa.Array, decimal: str) -> Ints:
+def _changed(cells: pa.Array, expected: pa.Array, decimal: str, noise: float) -> Ints:
     """Where two runs of cells differ in meaning, and not just as 1 and 1.0 do."""
     (values, words), (others, other_words) = parse_numbers(cells, decimal), parse_numbers(expected, decimal)
     respelt = pc.not_equal(cells, expected).fill_null(True).to_numpy(zero_copy_only=False)
-    alike = np.isclose(values, others, rtol=1e-9, atol=0, equal_nan=True)
+    alike = np.isclose(values, others, rtol=noise, atol=0, equal_nan=True)
     return np.flatnonzero(respelt & (words | other_words | ~alike))

@@ -117,3 +117,8 @@ def test_the_digest_follows_every_byte_and_setting():
     ]
     assert studies[0].digest == studies[1].digest
     assert len({study.digest for study in studies}) == 3
+
+
+def test_monolix_predictions_are_not_taken_for_simulations():
+    with pytest.raises(LoneTable, match=r"NAME_simulations\.txt"):
+        load_study(T.observed, T.observed.rename(columns={"PRED": "popPred"}))

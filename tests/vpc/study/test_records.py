@@ -140,3 +140,10 @@ def test_row_filters(text, ids):
 def test_bad_filters(text, cause):
     with pytest.raises(InputError, match=cause):
         load_study(T.observed, T.simulated, settings=StudySettings(row_filter=text))
+
+
+def test_two_columns_of_one_name_must_agree():
+    observed = "ID,TIME,DV,DV\n1,1,5,5\n1,2,6,{}\n2,1,7,7\n2,2,8,8\n"
+    assert loaded(observed.format(6)).values[0].tolist() == [5, 6, 7, 8]
+    with pytest.raises(InputError, match="two columns named DV, which differ in row 2"):
+        loaded(observed.format(9))

@@ -97,3 +97,8 @@ def test_a_small_pred_on_censored_rows_is_kept():
     )
     study = load_study(observed.assign(BLQ=LOW, LLOQ=0.2), simulated.drop(columns="PRED"))
     assert np.isfinite(study.pred).all()
+
+
+def test_the_last_digit_of_pred_may_waver():
+    wavering = SIMULATED.assign(PRED=SIMULATED["PRED"] * (1 + 1e-4 * (SIMULATED["REP"] % 2)))
+    assert not warnings(load_study(OBSERVED, wavering))
