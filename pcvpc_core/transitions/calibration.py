@@ -100,7 +100,7 @@ class Calibration:
         )
 
     def groups(self, pseudo: Floats | None) -> pd.DataFrame:
-        """Up to ten groups by prediction: the weighted share with Wilson's interval, and the mean pseudo-observation."""
+        """Up to ten groups by prediction: weighted shares with Wilson intervals, and mean pseudo-observations."""
         count = int(np.clip(self.weighting.observed.sum() // PEOPLE_PER_GROUP, 2, 10))
         edges = np.quantile(self.predicted, np.arange(1, count) / count)
         weights = self.weighting.weights

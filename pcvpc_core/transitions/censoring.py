@@ -117,6 +117,7 @@ def _refuse_collinear(names: list[str], design: Floats) -> None:
     spread, directions = np.linalg.eigh(np.atleast_2d(np.cov(design, ddof=0)))
     if spread[0] < 1e-10:
         raise InputError(
-            f"The Cox censoring model cannot separate the effect of {listed(np.array(names)[abs(directions[:, 0]) > 1e-4])} "
-            "among the people at risk of censoring: the terms repeat each other, or do not vary. Leave one out."
+            "The Cox censoring model cannot separate the effect of "
+            f"{listed(np.array(names)[abs(directions[:, 0]) > 1e-4])} among the people at risk of censoring: the "
+            "terms repeat each other, or do not vary. Leave one out."
         )

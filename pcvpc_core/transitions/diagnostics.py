@@ -54,7 +54,8 @@ def summarise_weights(weights: Floats, probability: Floats) -> WeightSummary:
 
 
 def trust(summary: WeightSummary, units: str = "people") -> Finding:
-    """One sentence: an alert if the weights are unstable, a caution if they do not add up, else a note."""
+        because = ", ".join(reasons)
+        text = f"The censoring weights are unstable, so intervals may be too narrow: {because}, and {largest}."
     effective = f"the {summary.n_observed:,} observed {units} count as {summary.ess:,.0f}"
     largest = f"the largest weight is {summary.max:,.1f}"
     reasons = []

@@ -69,8 +69,8 @@ def _about_weights(result: ResidualResult) -> Iterator[Finding]:
     if resamples and resamples.failed:
         yield Finding(
             "alert" if resamples.failed > 0.05 * resamples.count else "note",
-            f"The censoring model could not be fitted in {resamples.failed:,} of {resamples.count:,} resamples, which the "
-            "intervals leave out. Fewer covariates or strata would help.",
+            f"The censoring model could not be fitted in {resamples.failed:,} of {resamples.count:,} resamples, "
+            "which the intervals leave out. Fewer covariates or strata would help.",
             "weights",
         )
     if resamples and resamples.count < 200:
@@ -81,8 +81,9 @@ def _about_weights(result: ResidualResult) -> Iterator[Finding]:
         row = table.loc[(table["residual_weighted"] - table["residual_uncapped"]).abs().idxmax()]
         yield Finding(
             "caution" if row.n_capped else "note",
-            f"The cap at {row.cap:.4g} lowers {counted(row.n_capped, 'weight')}, trading variance for bias: the residual "
-            f"of state {row.destination} is {row.residual_weighted:z.3f} with it and {row.residual_uncapped:z.3f} without.",
+            f"The cap at {row.cap:.4g} lowers {counted(row.n_capped, 'weight')}, trading variance for bias: the "
+            f"residual of state {row.destination} is {row.residual_weighted:z.3f} with it and "
+            f"{row.residual_uncapped:z.3f} without.",
             "weights",
         )
     if "observed_aalen_johansen" in table:
@@ -90,9 +91,9 @@ def _about_weights(result: ResidualResult) -> Iterator[Finding]:
         for row in table.loc[gap[gap > table["se_analytic"].clip(0.01)].nlargest(1).index].itertuples():
             yield Finding(
                 "caution",
-                f"For state {row.destination}, weighting gives a share of {row.observed_weighted:z.3f} and Aalen-Johansen "
-                f"{row.observed_aalen_johansen:z.3f}. The first fails if dropout depends on the current state, the second if "
-                "it depends on covariates.",
+                f"For state {row.destination}, weighting gives a share of {row.observed_weighted:z.3f} and "
+                f"Aalen-Johansen {row.observed_aalen_johansen:z.3f}. The first fails if dropout depends on the "
+                "current state, the second if it depends on covariates.",
                 "weights",
             )
 
@@ -117,13 +118,16 @@ def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
     if sparse.any():
         yield Finding(
             "caution",
-            f"Fewer than {FEW_PEOPLE} people are observed in (or outside) state {listed(table['destination'][sparse])}, so "
-            "the interval there is too narrow and says little.",
+            f"Fewer than {FEW_PEOPLE} people are observed in (or outside) state "
+            f"{listed(table['destination'][sparse])}, so the interval there is too narrow and says little.",
             "calibration",
         )
     if (table["lower"] <= 0).all() and (table["upper"] >= 0).all() and not sparse.any():
         reach = table[["lower", "upper"]].abs().max(axis=None)
-        text = f"Every transition residual's {kind} includes 0, which leaves room for average errors of up to {reach:z.3f}."
+        text = (
+            f"Every transition residual's {kind} includes 0, which leaves room for average errors of up to "
+            f"{reach:z.3f}."
+        )
         yield Finding("note", text, "calibration")
 
 
@@ -136,7 +140,10 @@ def _about_range(result: ResidualResult) -> Iterator[Finding]:
     ):
         if len(rows):
             slopes = listed(f"{slope:z.2f}" for slope in rows["calibration_slope"])
-            text = f"The predictions for state {listed(rows['destination'])} are {side}: the calibration slope is {slopes}, not 1."
+            text = (
+                f"The predictions for state {listed(rows['destination'])} are {side}: the calibration slope is "
+                f"{slopes}, not 1."
+            )
             yield Finding("caution", text, "calibration")
     if (table := result.comparison) is not None:
         for side, rows in (
@@ -158,19 +165,25 @@ def _about_cohort(sample: Sample) -> Iterator[Finding]:
             "weights",
         )
     if ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
-        text = f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count as censored."
+        text = (
+            f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count "
+            "as censored."
+        )
         yield Finding("alert", text, "data")
     if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
         text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
         yield Finding("caution", text, "data")
     if unpredicted := [state for state in target.absorbing if state not in follow_up.predictions[0].columns]:
         text = (
-            f"State {listed(unpredicted)} has no predictions, and counts as a competing outcome. If it means censoring, "
-            "name it as the value for no transition."
+            f"State {listed(unpredicted)} has no predictions, and counts as a competing outcome. If it means "
+            "censoring, name it as the value for no transition."
         )
         yield Finding("caution", text, "data")
     if others := len(follow_up.ids) - cohort.size:
-        text = f"Left out of the cohort: {count_people(others)} not followed in state {target.start_state} just after the landmark."
+        text = (
+            f"Left out of the cohort: {count_people(others)} not followed in state {target.start_state} just after "
+            "the landmark."
+        )
         yield Finding("note", text, "data")
     if cohort.ignored_events:
         yield Finding(

@@ -105,8 +105,8 @@ def fit_weighting(
     if time[~observed].max(initial=-np.inf) >= time[observed].max(initial=0) and time.max() < horizon:
         raise InputError(
             f"The horizon {label(horizon)} is beyond the data: follow-up ends at {label(time.max())}"
-            f"{' after the landmark' if cohort.target.landmark else ''}, so the chance of being followed to the horizon "
-            "is estimated as 0. Use an earlier horizon, with predictions made for it."
+            f"{' after the landmark' if cohort.target.landmark else ''}, so the chance of being followed to the "
+            "horizon is estimated as 0. Use an earlier horizon, with predictions made for it."
         )
     model: CensoringModel
     if settings.probability_column:
@@ -121,7 +121,8 @@ def fit_weighting(
             model.at_horizon == 0,
             cohort.ids,
             f"In the stratum {listed(np.unique(strata[model.at_horizon == 0]), 3)}, follow-up ends before the horizon "
-            f"{label(horizon)}, so nobody can stand in for {{people}}. Use fewer strata, a Cox model or an earlier horizon.",
+            f"{label(horizon)}, so nobody can stand in for {{people}}. Use fewer strata, a Cox model or an earlier "
+            "horizon.",
         )
     weighting = Weighting(time, observed, model, Cap(settings.cap, settings.cap_quantile))
     refuse(

@@ -62,7 +62,7 @@ def test_bad_input_ends_with_one_message_and_no_output(residuals, tmp_path, flag
 def test_a_saved_run_gives_the_same_numbers_from_its_settings(residuals, tmp_path):
     residuals("--horizon", "5", "--cap", "1.5", "--resamples", "40", "--absorbing", "3", "--no-figures")
     first = (tmp_path / "out/residuals.csv").read_bytes()
-    saved = next((tmp_path / "out").glob("*.toml")).rename(tmp_path / "saved.toml")
+    saved = (tmp_path / "out/settings.toml").rename(tmp_path / "saved.toml")
     (tmp_path / "out").rename(tmp_path / "earlier")
     assert residuals("--settings", str(saved), "--no-figures").exit_code == 0
     assert (tmp_path / "out/residuals.csv").read_bytes() == first

@@ -14,9 +14,9 @@ def calibration_figure(result: ResidualResult) -> Figure:
     skipped = int(result.scores["n_without_logit"].sum())
     caption = (
         "Observed against predicted probability. Curve: weighted logistic fit on a restricted cubic spline of logit(p) "
-        "with three knots, and its analytic pointwise 95% band, which is too narrow if the weights are unstable. Points: "
-        "weighted shares in groups of similar prediction, with Wilson intervals on the effective sample size. Rings: the "
-        "groups' mean Aalen-Johansen pseudo-observations. "
+        "with three knots, and its analytic pointwise 95% band, which is too narrow if the weights are unstable. "
+        "Points: weighted shares in groups of similar prediction, with Wilson intervals on the effective sample "
+        "size. Rings: the groups' mean Aalen-Johansen pseudo-observations. "
         + f"Predictions of exactly 0 or 1 ({skipped:,}) are left out of the logistic fits. " * bool(skipped)
         + setting(result.sample)
     )

@@ -56,8 +56,8 @@ def censoring_figure(result: ResidualResult) -> Figure:
         "Number at risk",
     )
     caption = (
-        "Kaplan-Meier curves of staying in follow-up, by stratum or by thirds of the fitted chance of being followed (G). "
-        f"Absorbed people leave the risk set uncensored. {setting(result.sample)}"
+        "Kaplan-Meier curves of staying in follow-up, by stratum or by thirds of the fitted chance of being "
+        f"followed (G). Absorbed people leave the risk set uncensored. {setting(result.sample)}"
     )
     return Figure([Row([top], 190), Row([bottom], 8 + 18 * len(names))], "Censoring curves", caption)
 
@@ -89,8 +89,8 @@ def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Fig
     ]
     verdict = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon)).text
     caption = (
-        f"At horizon {label(horizon)}: {verdict} The censoring model is refitted for each horizon, with no cap. There is "
-        f"no residual, since predictions belong to one horizon. {setting(sample)}"
+        f"At horizon {label(horizon)}: {verdict} The censoring model is refitted for each horizon, with no cap. "
+        f"There is no residual, since predictions belong to one horizon. {setting(sample)}"
     )
     return Figure([Row(over_time, PANEL_HEIGHT), Row(at_horizon, 130)], "Weights at other horizons", caption)
 

@@ -113,7 +113,10 @@ def cap_figure(result: ResidualResult) -> Figure:
     rules = ", ".join(
         f"{name} = {cap:.3g}" if name != label(cap) else name for name, cap in customary.items()
     )
-    caption = f"The residual if the weights were capped at each value. Customary caps, where in range: {rules}. {result.caption}"
+    caption = (
+        f"The residual if the weights were capped at each value. Customary caps, where in range: {rules}. "
+        f"{result.caption}"
+    )
     return Figure(grid(panels, columns_for(len(panels)), 190), "Residual against the cap", caption)
 
 

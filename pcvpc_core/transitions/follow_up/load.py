@@ -117,7 +117,8 @@ def _one_or_two(
             listed(settings.predictions.values()) or "a column per state, named like p1, pstate2 or p_dead"
         )
         raise InputError(
-            f"There are no predictions in {listed(table.name for table in tables)}. Add a table with an id and {wanted}."
+            f"There are no predictions in {listed(table.name for table in tables)}. Add a table with an id and "
+            f"{wanted}."
         )
     if len(found) > 2:
         raise InputError(
@@ -174,7 +175,8 @@ def _matched(
         if not set(spelling.values()) & set(states):
             raise InputError(
                 f"{model.name}: it is not clear which of the states {listed(states, 12)} is predicted by "
-                f"{listed(dict.fromkeys(model.columns.values()))}. Name each column p_<state>, or give the column of each state."
+                f"{listed(dict.fromkeys(model.columns.values()))}. Name each column p_<state>, or give the column "
+                "of each state."
             )
         states = states + [state for state in spelling.values() if state not in states]
         matched.append(model.renamed(spelling))
