@@ -54,8 +54,7 @@ def summarise_weights(weights: Floats, probability: Floats) -> WeightSummary:
 
 
 def trust(summary: WeightSummary, units: str = "people") -> Finding:
-        because = ", ".join(reasons)
-        text = f"The censoring weights are unstable, so intervals may be too narrow: {because}, and {largest}."
+    """One sentence: an alert if the weights are unstable, a caution if they do not add up, else a note."""
     effective = f"the {summary.n_observed:,} observed {units} count as {summary.ess:,.0f}"
     largest = f"the largest weight is {summary.max:,.1f}"
     reasons = []
@@ -69,7 +68,10 @@ def trust(summary: WeightSummary, units: str = "people") -> Finding:
             f"{effective} (effective sample size), with {summary.top5_share:.0%} of the weight on five"
         )
     if reasons:
-        text = f"The censoring weights are unstable, so intervals may be too narrow: {', '.join(reasons)}, and {largest}."
+        because = ", ".join(reasons)
+        text = (
+            f"The censoring weights are unstable, so intervals may be too narrow: {because}, and {largest}."
+        )
         return Finding("alert", text, "weights")
     if abs(summary.sum_over_n - 1) > 0.1:
         text = (
