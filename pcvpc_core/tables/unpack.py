@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -98,12 +98,24 @@ def _unpacked(member: Member) -> Iterator[Member]:
     start = member.start()
     decompress = next((opener for magic, opener in COMPRESSIONS.items() if start.startswith(magic)), None)
     if decompress:
+        _probe(member, decompress)
         opener = partial(_decompressed, member, decompress)
         yield from _unpacked(replace(member, opener=opener, layers=member.layers + 1, size=6 * member.size))
     elif start.startswith(b"PK\x03\x04"):
         yield from _archived(member.seekable())
     else:
         yield member
+
+
+def _probe(member: Member, decompress: Callable[[Any], Any]) -> None:
+    """A compressed stream does not state its size, but its first bytes show how far they swell."""
+    with member.open() as stream:
+        packed = stream.read(2**17)
+    unpacked = 0
+    with suppress(*DAMAGE), decompress(io.BytesIO(packed)) as sample:
+        while piece := sample.read(2**20):
+            unpacked += len(piece)
+            check_size(member.name, unpacked, len(packed))
 
 
 def _archived(archive: Member) -> Iterator[Member]:
