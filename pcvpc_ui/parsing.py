@@ -58,7 +58,7 @@ def _reference(text: str) -> object:
     return numbers(text) if "," in text else numbers(text)[0]
 
 
-def _pairs(texts: Iterable[str], read: Callable[[str], object] = str) -> dict[str, object]:
+def pairs(texts: Iterable[str], read: Callable[[str], object] = str) -> dict[str, object]:
     if malformed := [text for text in texts if "=" not in text]:
         raise InputError(f"“{malformed[0]}” must have the form NAME=VALUE.")
     return {name.strip(): read(value.strip()) for name, _, value in (text.partition("=") for text in texts)}
@@ -67,8 +67,8 @@ def _pairs(texts: Iterable[str], read: Callable[[str], object] = str) -> dict[st
 _READERS: Mapping[str, Callable[[Any], object]] = {
     "bins": _bins,
     "reference": _reference,
-    "cuts": lambda texts: _pairs(texts, count_or_numbers),
-    "roles": _pairs,
+    "cuts": lambda texts: pairs(texts, count_or_numbers),
+    "roles": pairs,
     **dict.fromkeys(("percentiles", "count_classes", "smoothing", "times"), numbers),
     "events": lambda text: tuple(int(n) if n.is_integer() else n for n in numbers(text)),
     **dict.fromkeys(("stratify", "dropout_covariates"), names),

@@ -79,14 +79,14 @@ def _parsed(flags: dict[str, Any]) -> dict[str, Any]:
     from pcvpc_ui import parsing
 
     lists = {name: parsing.names(flags[name]) for name in ("absorbing", "covariates") if flags[name]}
-    pairs = {
-        name: parsing._pairs(flags[name])
+    assigned = {
+        name: parsing.pairs(flags[name])
         for name in ("predictions", "entry_times", "entry_flags")
         if flags[name]
     }
     return (
         flags
         | lists
-        | pairs
+        | assigned
         | {"censoring": flags["censoring"] or (flags["probability_column"] and "supplied")}
     )

@@ -216,7 +216,7 @@ def _reading(draft: Draft) -> None:
 
 
 def _typed(text: str, paired: bool) -> object:
-    return parsing._pairs(parsing.names(text)) if paired else text.strip() or None
+    return parsing.pairs(parsing.names(text)) if paired else text.strip() or None
 
 
 _ROLE_HELP = {
