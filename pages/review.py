@@ -30,18 +30,19 @@ with st.sidebar:
             transitions.controls()
 
 headline(check, shows_transitions)
-findings = []
+transition_findings = []
 with st.container():
     if check.result:
         vpc_row(analysis, check.refusal)
 with st.container():
     if shows_transitions:
-        findings += transitions.review_row() or []
+        transition_findings = transitions.review_row()
     elif check.result:
         record_row(analysis)
 
-if check.result:
-    findings = [*analysis.vpc_findings(), *findings]
-show_findings(ranked(findings), here="vpc")
+vpc_findings = analysis.vpc_findings() if check.result else []
+show_findings(ranked([*vpc_findings, *transition_findings]), here="vpc")
 if check.result:
     vpc_tables_section(analysis)
+if shows_transitions and transition_findings:
+    transitions.review_tables(transitions.current_result())

@@ -2,10 +2,27 @@
 
 import streamlit as st
 
-from pcvpc_ui import transitions
+from pcvpc_ui import state, transitions
 from pcvpc_ui.transitions import panels
-from pcvpc_ui.widgets import plain, reporting_errors
+from pcvpc_ui.vpc.dropout import dropout_view
+from pcvpc_ui.widgets import bound, plain, reporting_errors
 
+space = state.workspace()
+if space.analysis.study and space.analysis.follow_up:
+    with st.sidebar:
+        bound(
+            st.segmented_control,
+            "Weights for",
+            space.weights_view,
+            lambda view: setattr(space, "weights_view", view),
+            key="weights for",
+            options=["Censoring", "Dropout"],
+            required=True,
+            help="Censoring in the event histories, or dropout in the VPC's records.",
+        )
+if space.analysis.study and (space.weights_view == "Dropout" or not space.analysis.follow_up):
+    dropout_view()
+    st.stop()
 if not panels.page_frame("Censoring weights"):
     st.stop()
 

@@ -23,7 +23,7 @@ VIEWS: Mapping[str, Place] = {
     "data": Place("Data", "Data"),
     "weights": Place("Weights", "Weights"),
     "calibration": Place("Calibration", "Calibration"),
-    "dropout": Place("Dropout", "Weights", "Dropout"),
+    "dropout": Place("Dropout", "Weights"),
     "sensitivity": Place("Other bins", "Diagnostics", "Bin sensitivity"),
     "scan": Place("Covariates", "Diagnostics", "Covariate scan"),
 }
@@ -40,6 +40,8 @@ def link(view: str, *, key: str) -> None:
     ):
         if view == "factors":
             state.workspace().lower_row = "Records"
+        if place.page == "Weights":
+            state.workspace().weights_view = "Dropout" if view == "dropout" else "Censoring"
         if place.tab:
             st.session_state[f"{place.page} tab"] = place.tab
         st.switch_page(page(place.page))

@@ -27,6 +27,7 @@ class Workspace:
     """Likewise for the follow-up data."""
     page: str = ""
     lower_row: Literal["Transitions", "Records"] = "Transitions"
+    weights_view: Literal["Censoring", "Dropout"] = "Censoring"
     picked_row: int | None = None
     earlier_bins: list[VpcSettings] = field(default_factory=list)
 
@@ -58,11 +59,13 @@ def restart_bins(**changes: Any) -> None:
     workspace().earlier_bins = []
 
 
-def set_study(study: Study) -> None:
-    """The user's own study. Settings carry over to another run of the same design, and to nothing else."""
-    _drop_examples()
-    before = analysis().study
-    if before is None or before.design_columns != study.design_columns:
+def set_study(study: Study, *, same_files: bool = False) -> None:
+    """The user's own study, or the loaded files read with other roles or another filter.
+
+    New files start from the defaults: a limit or a reference typed for one study is wrong for the next.
+    """
+    if not same_files:
+        _drop_examples()
         update(vpc=VpcSettings(), look=Look())
     _replace_study(study)
 

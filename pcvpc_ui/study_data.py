@@ -109,18 +109,10 @@ def _attempt(then: str | None = None) -> Pending | None:
         pending.refusal = refusal.with_traceback(None)  # which would hold on to everything that was read
         return pending
     _discard()
-    (state.set_study if pending.is_upload else _reread)(study)
+    state.set_study(study, same_files=not pending.is_upload)
     if then and pending.is_upload and pending.settings == StudySettings():
         st.switch_page(page(then))
     return st.rerun()
-
-
-def _reread(study: Study) -> None:
-    """An example that is read with other settings is still the example."""
-    space = state.workspace()
-    examples, (space.example, space.example_outcomes) = (space.example, space.example_outcomes), (None, None)
-    state.set_study(study)
-    space.example, space.example_outcomes = examples
 
 
 def _show_refusal(pending: Pending, *, with_link: bool) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.examples.concentrations import concentration_trial, weight_only_clearance
+from pcvpc_core.examples.events import event_trial
 from pcvpc_core.examples.outcomes import example_outcomes
 from pcvpc_core.examples.responses import biomarker_trial, count_trial, score_trial
 from pcvpc_core.report.csv import csv_bytes
@@ -41,6 +42,9 @@ STUDIES: Mapping[str, Example] = {
         "Categorical score", "a pain score of 0, 1 or 2, simulated by the true model", score_trial
     ),
     "count": Example("Counts", "overdispersed seizure counts against a Poisson model", count_trial),
+    "events": Example(
+        "Time to event", "repeated bleeding; the model overlooks the effect of dose", event_trial
+    ),
 }
 OUTCOMES: Mapping[str, Example] = {
     "stable": Example("Stable weights", "mild dropout", partial(example_outcomes, "stable")),

@@ -162,7 +162,7 @@ def _traces(mark: Mark) -> Iterator[Json]:
     match mark:
         case Band():
             for x, y in mark.pieces():
-                line = {"width": 12 if len(x) == 2 else 0, "color": PALETTE[mark.color]}
+                line: Json = {"width": 12 if len(x) == 2 else 0, "color": PALETTE[mark.color]}
                 fill = {"fill": "toself", "fillcolor": PALETTE[mark.color], "hoverinfo": "skip"}
                 yield _style(mark) | fill | {"x": x, "y": y, "mode": "lines", "line": line}
         case Line():

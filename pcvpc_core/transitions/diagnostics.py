@@ -53,7 +53,7 @@ def summarise_weights(weights: Floats, probability: Floats) -> WeightSummary:
     )
 
 
-def trust(summary: WeightSummary, units: str = "people") -> Finding:
+def trust(summary: WeightSummary, units: str = "people", cause: str = "censoring") -> Finding:
     """One sentence: an alert if the weights are unstable, a caution if they do not add up, else a note."""
     effective = f"the {summary.n_observed:,} observed {units} count as {summary.ess:,.0f}"
     largest = f"the largest weight is {summary.max:,.1f}"
@@ -69,13 +69,11 @@ def trust(summary: WeightSummary, units: str = "people") -> Finding:
         )
     if reasons:
         because = ", ".join(reasons)
-        text = (
-            f"The censoring weights are unstable, so intervals may be too narrow: {because}, and {largest}."
-        )
+        text = f"The {cause} weights are unstable, so intervals may be too narrow: {because}, and {largest}."
         return Finding("alert", text, "weights")
     if abs(summary.sum_over_n - 1) > 0.1:
         text = (
-            f"The censoring weights are doubtful: they add up to {summary.sum_over_n:.0%} of the {summary.n:,} {units} "
+            f"The {cause} weights are doubtful: they add up to {summary.sum_over_n:.0%} of the {summary.n:,} {units} "
             "they stand for, so the censoring model may be wrong."
         )
         return Finding("caution", text, "weights")
@@ -83,7 +81,7 @@ def trust(summary: WeightSummary, units: str = "people") -> Finding:
         return Finding("note", "Nobody was censored before the end, so every weight is 1.", "weights")
     return Finding(
         "note",
-        f"The censoring weights look stable: {effective} (effective sample size), and {largest}.",
+        f"The {cause} weights look stable: {effective} (effective sample size), and {largest}.",
         "weights",
     )
 

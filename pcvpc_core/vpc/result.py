@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.vpc.kinds import KINDS, kind_of, refuse_inapplicable
+from pcvpc_core.vpc.kinds import KINDS, kind_of, refuse_inapplicable, refuse_unsuitable
 from pcvpc_core.vpc.kinds.kind import Kind, Outcome
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.setup import Setup, prepare
@@ -111,6 +111,7 @@ def run_vpc(
     reference, it corrects the spread too. Raises `CorrectionError` if only the correction is impossible.
     """
     name = kind_of(study, settings)
+    refuse_unsuitable(name, study)
     refuse_inapplicable(name, settings)
     kind = KINDS[name]
     corrects = "correction" in kind.uses and settings.correction != "none"

@@ -60,6 +60,7 @@ def review_row() -> list[Finding]:
                 figure(result, name)
         bootstrap_status(result)
         if st.session_state.pop("person wanted", False):
+            state.workspace().weights_view = "Censoring"
             st.switch_page(page("Weights"))
         if state.analysis().study is None:
             review_tables(result)

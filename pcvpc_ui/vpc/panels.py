@@ -78,10 +78,10 @@ def _refusal(refusal: CorrectionError) -> None:
     with st.container(horizontal=True):
         for remedy in refusal.remedies:
             title, changes = _REMEDIES[remedy]
-            kind = "primary" if remedy == refusal.remedies[0] else "secondary"
+            kind: Any = "primary" if remedy == refusal.remedies[0] else "secondary"
             st.button(
                 title, type=kind, on_click=partial(state.change, "vpc", **changes), key=f"remedy {remedy}"
-            )  # type: ignore[arg-type]
+            )
     show_table(refusal.records, "uncorrectable_records", height=160)
 
 

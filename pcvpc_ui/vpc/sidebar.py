@@ -76,8 +76,24 @@ def _statistics(uses: frozenset[str]) -> None:
             help=hint,
         )
     if "dropout_weights" in uses:
-        hint = "Count each record by the inverse of its chance of still being in the study."
-        setting(st.toggle, "Weight for dropout", "vpc", "dropout_weights", help=hint)
+        dropout_switch()
+
+
+def dropout_switch() -> None:
+    def switch(on: bool) -> None:
+        state.change("vpc", dropout_weights=on)
+        if on:
+            state.workspace().lower_row, state.workspace().weights_view = "Records", "Dropout"
+
+    hint = "Count each record by the inverse of its chance of still being in the study."
+    bound(
+        st.toggle,
+        "Weight for dropout",
+        state.analysis().vpc.dropout_weights,
+        switch,
+        key="vpc.dropout_weights",
+        help=hint,
+    )
 
 
 def _folded(study: Study, kind: str) -> None:
@@ -269,7 +285,7 @@ def _conventions(study: Study, kind: str) -> None:
     kinds = {
         name: k.title[0].upper() + k.title[1:]
         for name, k in KINDS.items()
-        if name == kind or name not in _ON_DIAGNOSTICS
+        if name == kind or not (name in _ON_DIAGNOSTICS or study.events)
     }
     bound(
         st.selectbox,
@@ -330,5 +346,5 @@ def _appearance(study: Study) -> None:
     )
     shown = {"x_unit": state.analysis().vpc.x or study.roles["time"], "y_unit": study.roles["dv"]}
     for name, column in shown.items():
-        options = {"placeholder": study.units.get(column, ""), "help": "Shown in the axis title."}
-        setting(st.text_input, f"Unit of {plain(column)}", "look", name, **options)
+        unit, hint = study.units.get(column, ""), "Shown in the axis title."
+        setting(st.text_input, f"Unit of {plain(column)}", "look", name, placeholder=unit, help=hint)

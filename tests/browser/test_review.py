@@ -125,7 +125,7 @@ def test_figures_and_templates_download(dashboard):
     page.keyboard.press("Escape")
     dashboard.open("Data")
     with page.expect_download() as download:
-        page.get_by_text("Example files", exact=True).click()
+        page.get_by_role("button", name="Example files").click()
     with zipfile.ZipFile(download.value.path()) as archive:
         study = load_study(archive.open("example_observed.csv"), archive.open("example_simulated.csv"))
     assert study.replicates == 500

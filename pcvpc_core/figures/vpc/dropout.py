@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcvpc_core.figures.spec import Axis, Figure, Line, Panel, Points, Row
+from pcvpc_core.figures.spec import Axis, Figure, Line, Mark, Panel, Points, Row
 from pcvpc_core.figures.transitions.weights import balance_row, probability_histogram, weight_histogram
 from pcvpc_core.figures.vpc.records import HEIGHT
 from pcvpc_core.vpc.caption import population
@@ -22,7 +22,7 @@ def overview_figure(result: VpcResult) -> Figure:
     report = DropoutDiagnostics(result.setup)
     visits = report.visits
     hover = {name: visits[name] for name in ("records", "ess", "largest_weight")}
-    marks = [
+    marks: list[Mark] = [
         Line(visits["time"], visits["sum_of_weights"], color="grey", dash="dot", name="Sum of weights"),
         Line(visits["time"], visits["records"], name="Records"),
         Line(visits["time"], visits["ess"], color="blue", dash="dash", name="Effective sample size"),

@@ -1,5 +1,7 @@
 """Kaplan-Meier VPCs with numbers at risk, and the mean-covariate plot."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -69,6 +71,6 @@ def _curve(cells: pd.DataFrame, level: float) -> list[Mark]:
     }
     marks.append(Points(x, cells["observed"], opacity=0, hover=hover))
     if outside.any():
-        style = {"color": "alert", "symbol": "diamond", "size": 5, "name": "Outside its band"}
-        marks.append(Points(x[outside], cells["observed"][outside], **style))  # type: ignore[arg-type]
+        style: dict[str, Any] = {"color": "alert", "symbol": "diamond", "size": 5, "name": "Outside its band"}
+        marks.append(Points(x[outside], cells["observed"][outside], **style))
     return marks

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ class Scene:
         here = (setup.strata.of_record == stratum) & np.isfinite(y)
         shown = self.drawn[here[self.drawn]] if self.look.points else self.drawn[:0]
 
-        def points(records: Ints, **style: object) -> Points:
+        def points(records: Ints, **style: Any) -> Points:
             hover = {
                 setup.study.roles["id"]: setup.ids[records].astype(str),
                 setup.x_name: setup.x[records],
@@ -98,7 +99,7 @@ class Scene:
             hover["Data row"] = setup.study.rows[records]
             return Points(
                 x[records], y[records], hover=hover, picks="record", ids=setup.study.rows[records], **style
-            )  # type: ignore[arg-type]
+            )
 
         legend = f"Records ({self.thinning})" if self.thinning else "Records"
         marks: list[Mark] = (
@@ -190,9 +191,9 @@ def curve_marks(
         hover["Observed / simulated"] = observed / centre
     few = len(x) <= _MOST_MARKED_CELLS
 
-    def points(shown: np.ndarray, **style: object) -> Points:
+    def points(shown: np.ndarray, **style: Any) -> Points:
         details = {name: values[shown] for name, values in hover.items()}
-        return Points(x[shown], observed[shown], hover=details, picks=picks, ids=cells.index[shown], **style)  # type: ignore[arg-type]
+        return Points(x[shown], observed[shown], hover=details, picks=picks, ids=cells.index[shown], **style)
 
     return [
         Band(x, lower, upper, color=color, opacity=0.42 if color == "warm" else 0.26, name=band_name),

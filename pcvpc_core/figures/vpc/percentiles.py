@@ -1,6 +1,7 @@
 """The raw and the corrected VPC side by side, with a strip of censored fractions below."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def _limits(scene: Scene, stratum: int) -> list[Mark]:
                 setup.study.roles["id"]: setup.ids[shown].astype(str),
                 f"Censored at {name}": limit[shown],
             }
-            style = {"color": "grey", "symbol": "triangle", "size": 5, "opacity": 0.4}
+            style: dict[str, Any] = {"color": "grey", "symbol": "triangle", "size": 5, "opacity": 0.4}
             marks.append(
                 Points(
                     setup.x[shown],
@@ -105,7 +106,7 @@ def _limits(scene: Scene, stratum: int) -> list[Mark]:
                     ids=setup.study.rows[shown],
                     **style,
                 )
-            )  # type: ignore[arg-type]
+            )
     return marks
 
 

@@ -59,13 +59,16 @@ class DropoutDiagnostics:
         )
 
     @cached_property
+    def completers(self) -> WeightSummary:
+        return summarise_weights(self.people["weight"].to_numpy(), self.people["chance"].to_numpy())
+
+    @cached_property
     def trust(self) -> Finding:
         """Judged where weights are least stable: among those who completed."""
         people = self.people
         if not people["weight"].any():
             return Finding("alert", "Nobody stayed until the planned end. Check that setting.", "dropout")
-        summary = summarise_weights(people["weight"].to_numpy(), people["chance"].to_numpy())
-        return replace(trust(summary, "subjects"), view="dropout")
+        return replace(trust(self.completers, "subjects", "dropout"), view="dropout")
 
     @property
     def visits(self) -> pd.DataFrame:

@@ -29,6 +29,8 @@ _FEWEST_RECORDS = 30
 
 def proposed_kind(study: Study) -> str:
     """Whole numbers in the observed and the simulated data alike are categories, or counts if there are many."""
+    if study.events:
+        return "time_to_event"
     if study.pred is not None and len(study.pred) < _FEWEST_RECORDS:
         return "continuous"
     for values in (study.values[:2], study.values):
@@ -43,6 +45,14 @@ def proposed_kind(study: Study) -> str:
 
 def kind_of(study: Study, settings: VpcSettings) -> str:
     return proposed_kind(study) if settings.kind == "auto" else settings.kind
+
+
+def refuse_unsuitable(kind: str, study: Study) -> None:
+    if study.events and kind != "time_to_event":
+        raise InputError(
+            f"{study.name} holds event times, which differ from one replicate to the next, so its records "
+            f"have no simulated values for the {KINDS[kind].title}. Only the time-to-event VPC applies."
+        )
 
 
 def inapplicable(kind: str, settings: VpcSettings) -> list[str]:

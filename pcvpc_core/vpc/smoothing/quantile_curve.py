@@ -6,7 +6,9 @@ changes. The constraints hold no y, so each data set starts from the last one's 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +108,7 @@ class QuantileCurve:
                 return curve
         raise InputError("The binless fit cannot be solved exactly here. Use less smoothing, or round x.")
 
-    def _configure(self, options: dict[str, object]) -> None:
+    def _configure(self, options: Mapping[str, Any]) -> None:
         self._solver.resetOptions()
         for name, value in {"output_flag": False, "threads": 1, **options}.items():
             self._solver.setOptionValue(name, value)

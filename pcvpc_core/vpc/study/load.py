@@ -12,6 +12,7 @@ from pcvpc_core.findings import ranked
 from pcvpc_core.tables import InputFile, Source
 from pcvpc_core.vpc.study.choice import StudyTables, choose_tables, require
 from pcvpc_core.vpc.study.design import design_columns
+from pcvpc_core.vpc.study.events import event_study
 from pcvpc_core.vpc.study.limits import read_observations
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.vpc.study.predictions import settle_predictions
@@ -51,11 +52,14 @@ def pair_tables(tables: StudyTables, settings: StudySettings, progress: Progress
     hashing.start()  # the files remember their digests, which take about as long as the reading
     conditions = parse_filter(settings.row_filter, tables.columns)
     observed, findings = observed_rows(tables, conditions)
-    paired = pair_simulation(observed, tables, conditions, progress)
-    if (incomplete := paired.replicates.incomplete) and not settings.whole_replicates:
-        raise incomplete
-    study = _study(tables, paired)
-    findings = ranked([*tables.findings, *study.findings, *findings, *upload_signs(study)])
+    study = event_study(observed, tables, conditions, settings.whole_replicates)
+    if study is None:
+        paired = pair_simulation(observed, tables, conditions, progress)
+        if (incomplete := paired.replicates.incomplete) and not settings.whole_replicates:
+            raise incomplete
+        study = _study(tables, paired)
+        findings += upload_signs(study)
+    findings = ranked([*tables.findings, *study.findings, *findings])
     hashing.join()
     return replace(
         study, findings=tuple(findings), settings=settings, digest=_digest(tables.inputs, settings)

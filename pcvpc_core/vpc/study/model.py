@@ -7,6 +7,7 @@ from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import InputFile
 from pcvpc_core.vpc.study.choice import StudyTables
+from pcvpc_core.vpc.study.event_times import EventTimes
 from pcvpc_core.vpc.study.settings import StudySettings
 
 
@@ -18,6 +19,8 @@ class Study:
     """One row per record, in the observed file's order, with the columns of both tables."""
     values: Floats
     """(1 + M, n), C order. Row 0 is observed, and NaN only where a censored record has no number."""
+    events: EventTimes | None = None
+    """A time-to-event study's replicates have rows of their own. They are here, and `values` has row 0 only."""
     roles: Mapping[str, str]
     """Role -> column of `records`. Always has id, time and dv."""
     design_columns: tuple[str, ...]
@@ -51,4 +54,4 @@ class Study:
 
     @property
     def replicates(self) -> int:
-        return len(self.values) - 1
+        return self.events.replicates if self.events else len(self.values) - 1

@@ -38,7 +38,7 @@ def check_simulated(paired: Paired) -> None:
 
 
 def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
-    yield from _rows_left_out(paired.observed)
+    yield from rows_left_out(paired.observed)
     yield from _values_left_out(paired.observed)
     if "endpoint" in roles:
         count = paired.observed.records().frame[roles["endpoint"]].nunique(dropna=False)
@@ -51,7 +51,7 @@ def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
     yield from _disagreements(paired)
 
 
-def _rows_left_out(observed: SortedRows) -> Iterator[Finding]:
+def rows_left_out(observed: SortedRows) -> Iterator[Finding]:
     name, groups = observed.table.name, observed.left_out()
     if groups:
         counts = (
