@@ -3,14 +3,14 @@
 import io
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Literal
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -75,59 +75,74 @@ _SMALL_TEXT = 6.5
 _drawing = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Page:
-    """As many rows of a figure as fit on one page of a document."""
-
-    height: float
-    """In inches; the width is always `WIDTH`."""
-    files: Mapping[Format, bytes]
-
-
 def to_file(figure: Figure, format: Format, *, dpi: int = 300) -> bytes:
     return to_files(figure, [format], dpi=dpi)[format]
 
 
-def to_files(figure: Figure, formats: Sequence[Format], *, dpi: int = 300) -> Mapping[Format, bytes]:
+def to_files(figure: Figure, formats: Sequence[Format], *, dpi: int = 300) -> dict[Format, bytes]:
     """The whole figure, however tall. Text in an SVG stays editable."""
-    with _drawn(figure, svg_text="none") as sheet:
-        return _saved(sheet, range(len(figure.rows)), formats, dpi).files
+    with _styled(svg_text="none"):
+        sheet = _drawn(figure)
+        sheet.show(range(len(figure.rows)))
+        return {format: _saved(sheet, format, dpi) for format in formats}
 
 
-def to_pages(figure: Figure, formats: Sequence[Format], *, tallest: float, dpi: int = 200) -> list[Page]:
-    """Parts of at most `tallest` inches, on the same axes, each with the legend. An SVG needs no fonts."""
-    with _drawn(figure, svg_text="path") as sheet:
-        return [_saved(sheet, rows, formats, dpi) for rows in sheet.pages(tallest)]
+def to_svg_pages(figure: Figure, tallest: float) -> list[bytes]:
+    """Parts of at most `tallest` inches, on the same axes and each with the legend. They need no fonts."""
+    with _styled(svg_text="path"):
+        sheet = _drawn(figure)
+        return [_saved(sheet, "svg") for _ in sheet.each_page(tallest)]
 
 
-def _saved(sheet: Sheet, rows: range, formats: Sequence[Format], dpi: int) -> Page:
-    height, files = sheet.show(rows), {}
-    for format in formats:
-        content = io.BytesIO()
-        sheet.paper.savefig(content, format=format, dpi=dpi, metadata=_UNDATED[format])
-        files[format] = content.getvalue()
-    return Page(height, files)
+def to_pdf_pages(figures: Iterable[Figure], tallest: float) -> tuple[bytes, list[range]]:
+    """Such parts of many figures, and each figure's page numbers. In one file, the fonts are embedded once."""
+    content, numbers = io.BytesIO(), []
+    pages = PdfPages(content)
+    for figure in figures:
+        first = pages.get_pagecount() + 1
+        with _styled():
+            sheet = _drawn(figure)
+            for _ in sheet.each_page(tallest):
+                pages.savefig(sheet.paper)
+        numbers.append(range(first, pages.get_pagecount() + 1))
+    with _styled():
+        pages.close()
+    return content.getvalue(), numbers
+
+
+def _saved(sheet: Sheet, format: Format, dpi: int = 300) -> bytes:
+    content = io.BytesIO()
+    sheet.paper.savefig(content, format=format, dpi=dpi, metadata=_UNDATED[format])
+    return content.getvalue()
 
 
 @contextmanager
-def _drawn(figure: Figure, svg_text: str) -> Iterator[Sheet]:
-    with _drawing, matplotlib.rc_context(_STYLE | {"svg.fonttype": svg_text}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(Glyph .* missing|Matplotlib currently does not support)")
-        sheet = Sheet(figure)
-        legend: dict[str, Any] = {}
-        for _, _, panel, axes in sheet.cells:
-            for order, mark in enumerate(panel.marks):
-                drawn = _draw(axes, mark, 2 + order / 1000)
-                if isinstance(mark, Styled) and mark.name and drawn:
-                    legend.setdefault(mark.name, drawn)
-        _set_ranges(sheet)
-        for row, _, panel, axes in sheet.cells:
-            _ticks(axes.xaxis, panel.x, WIDTH / figure.columns - 0.5)
-            _ticks(axes.yaxis, panel.y, sheet.plot_height(row))
-            _rails(axes, panel, 72 * (WIDTH / figure.columns - 0.6))
-            _turn_labels_inwards(axes)
-        sheet.add_text(legend)
-        yield sheet
+def _styled(svg_text: str = "none") -> Iterator[None]:
+    """The user's own matplotlib style is set aside."""
+    styles: list[Any] = ["default", _STYLE, {"svg.fonttype": svg_text}]
+    with _drawing, matplotlib.style.context(styles), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "(Glyph .* missing|Matplotlib currently does not support|Data has no positive)"
+        )
+        yield
+
+
+def _drawn(figure: Figure) -> Sheet:
+    sheet = Sheet(figure)
+    legend: dict[str, Any] = {}
+    for _, _, panel, axes in sheet.cells:
+        for order, mark in enumerate(panel.marks):
+            drawn = _draw(axes, mark, 2 + order / 1000)
+            if isinstance(mark, Styled) and mark.name and drawn:
+                legend.setdefault(mark.name, drawn)
+    _set_ranges(sheet)
+    for row, _, panel, axes in sheet.cells:
+        _ticks(axes.xaxis, panel.x, WIDTH / figure.columns - 0.5)
+        _ticks(axes.yaxis, panel.y, sheet.plot_height(row))
+        _rails(axes, panel, 110 * (WIDTH / figure.columns - 0.7))
+        _turn_labels_inwards(axes)
+    sheet.add_text(legend)
+    return sheet
 
 
 def _draw(axes: Axes, mark: Mark, zorder: float) -> Any:
@@ -168,21 +183,13 @@ def _labels(axes: Axes, labels: Labels, style: dict[str, Any]) -> None:
 
 
 def _rule(axes: Axes, rule: Rule, style: dict[str, Any]) -> None:
-    backing = {"facecolor": "white", "alpha": 0.75, "lw": 0, "pad": 0.5}
-    text: dict[str, Any] = style | {
-        "size": _SMALL_TEXT,
-        "textcoords": "offset points",
-        "zorder": 3,
-        "bbox": backing,
-    }
+    text: dict[str, Any] = style | {"size": _SMALL_TEXT, "textcoords": "offset points", "zorder": 3}
     if rule.x is not None:
         axes.axvline(rule.x, ls=_DASHES[rule.dash], lw=0.7, **style)
         axes.annotate(rule.label, (rule.x, 1), (2, -2), xycoords=("data", "axes fraction"), va="top", **text)
     elif rule.y is not None:
         axes.axhline(rule.y, ls=_DASHES[rule.dash], lw=0.7, **style)
-        axes.annotate(
-            rule.label, (1, rule.y), (-2, 2), xycoords=("axes fraction", "data"), ha="right", **text
-        )
+        axes.annotate(rule.label, (0, rule.y), (3, 2), xycoords=("axes fraction", "data"), **text)
 
 
 def _set_ranges(sheet: Sheet) -> None:

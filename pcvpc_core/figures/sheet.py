@@ -53,8 +53,8 @@ class Sheet:
         if legend:
             self._add_legend(legend)
 
-    def pages(self, tallest: float) -> Iterator[range]:
-        """The fewest pages, filled evenly. A row without tick labels stays with the strip below it."""
+    def each_page(self, tallest: float) -> Iterator[None]:
+        """Shows in turn the fewest pages, filled evenly. A row without tick labels stays with the strip below it."""
         rows = self.figure.rows
         ends = [n for n, row in enumerate(rows[:-1], 1) if any(panel.x.labelled for panel in row.panels)]
         ends = [0, *ends, len(rows)]
@@ -63,10 +63,10 @@ class Sheet:
             parts = list(itertools.starmap(range, itertools.pairwise(cuts)))
             if all(self._total(part) <= tallest for part in parts):
                 break
-        return iter(parts)
+        return map(self.show, parts)
 
-    def show(self, rows: range) -> float:
-        """Hides the other rows, and returns the height of the paper."""
+    def show(self, rows: range) -> None:
+        """Hides the other rows, and cuts the paper to size."""
         height = self._total(rows)
         self.paper.set_size_inches(WIDTH, height)
         for row, column, _, axes in self.cells:
@@ -76,7 +76,6 @@ class Sheet:
                 left = sum(self._lefts[: column + 1]) + column * (self._plot_width + _RIGHT)
                 size = (self._plot_width / WIDTH, self.plot_height(row) / height)
                 axes.set_position((left / WIDTH, bottom / height, *size))
-        return height
 
     @property
     def _plot_width(self) -> float:

@@ -90,13 +90,3 @@ def lists_individuals(table: pd.DataFrame) -> bool:
 def shows_individuals(figure: Figure) -> bool:
     marks = (mark for _, _, panel in figure.placed() for mark in panel.marks)
     return any(isinstance(mark, Inspectable) and mark.picks in ("record", "person") for mark in marks)
-
-
-def output_files(tables: dict[str, pd.DataFrame], figures: dict[str, Figure]) -> dict[str, bytes]:
-    from pcvpc_core.figures.files import to_file
-    from pcvpc_core.report.csv import csv_bytes
-
-    files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    return files | {
-        f"{n}.{kind}": to_file(figure, kind) for n, figure in figures.items() for kind in ("png", "pdf")
-    }

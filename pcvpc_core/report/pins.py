@@ -29,13 +29,17 @@ class Pin:
     comment_on: str = ""
     """The fingerprint of the data that the comment was written for. Empty for any data."""
     row_filter: str = ""
+    twins: bool = False
+    """Whether the simulations of a reference design take part."""
     vpc: VpcSettings = field(default_factory=VpcSettings)
     look: Look = field(default_factory=Look)
     residuals: ResidualSettings = field(default_factory=ResidualSettings)
 
     def __post_init__(self) -> None:
         if self.name not in FIGURES:
-            raise InputError(f"There is no figure {self.name}. The figures are {listed(FIGURES, 99)}.")
+            raise InputError(
+                f"There is no figure named “{self.name}”. The figures are {listed(FIGURES, 99)}."
+            )
 
     @property
     def of_transitions(self) -> bool:
@@ -55,7 +59,8 @@ class Pin:
 
     def _fingerprint(self, analysis: Analysis) -> str:
         files = inputs_of(analysis)
-        uses = ["follow_up"] if self.of_transitions else ["study", "twins"]
+        uses = ["follow_up"] if self.of_transitions else ["study"]
+        uses += ["twins"] if self.twins else []
         uses += ["second"] if self.name == "model_comparison" else []
         digests = [digest_as_read(file) for use in uses for file in files.get(use, ())]
         return hashlib.sha256(" ".join(sorted(digests)).encode()).hexdigest()[:16]
@@ -109,9 +114,10 @@ class Exhibit:
 def pin(analysis: Analysis, name: str, title: str = "", comment: str = "") -> Pin:
     """The figure of that name under the analysis's present settings."""
     bare = Pin(name=name, title=title)
-    row_filter = analysis.study.settings.row_filter if analysis.study and not bare.of_transitions else ""
+    if analysis.study and not bare.of_transitions:
+        bare = replace(bare, row_filter=analysis.study.settings.row_filter, twins=analysis.twins is not None)
     settings = {section: getattr(analysis, section) for section in bare.sections}
-    return replace(bare, row_filter=row_filter, **settings).commented(comment, analysis)
+    return replace(bare, **settings).commented(comment, analysis)
 
 
 def main_pins(analysis: Analysis) -> list[Pin]:
@@ -171,7 +177,13 @@ def _regrouped(settings: VpcSettings, stratify: tuple[str, ...], other_x: str | 
 def exhibit(analysis: Analysis, pinned: Pin, number: int = 1) -> Exhibit:
     """Results are remembered in `analysis`, so that the next pin with the same settings reuses them."""
     data = analysis if pinned.of_transitions else refiltered(analysis, pinned.row_filter)
-    own = replace(data, **{section: getattr(pinned, section) for section in pinned.sections})
+    if pinned.twins and data.twins is None:
+        raise InputError("It needs the simulations of a reference design. Load them, or remove the figure.")
+    own = replace(
+        data,
+        twins=data.twins if pinned.twins else None,
+        **{section: getattr(pinned, section) for section in pinned.sections},
+    )
     return Exhibit(number, pinned, own, FIGURES[pinned.name](own))
 
 

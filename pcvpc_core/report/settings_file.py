@@ -28,7 +28,7 @@ from pcvpc_core.work import Progress, silent
 VERSION = 1
 HALVES = {"study": ("study", "vpc", "look"), "follow_up": ("follow_up", "residuals")}
 SECTIONS = (*HALVES["study"], *HALVES["follow_up"])
-_PIN_TEXTS = ("name", "title", "comment", "comment_on", "row_filter")
+_PIN_KEYS = {f.name: f for f in fields(Pin) if f.name not in SECTIONS}
 _HEADER = """\
 # Settings of pcvpc. Open this file on the Report page, or give it to a command with --settings.
 # `unset` lists the settings that have no value. A figure states only how it differs from the sections above.
@@ -118,8 +118,10 @@ class Settings:
         return changes
 
     def _pin_table(self, pin: Pin) -> dict[str, Any]:
-        texts = {name: getattr(pin, name) for name in _PIN_TEXTS}
-        usual = dict.fromkeys(_PIN_TEXTS, "") | {"row_filter": self._usual_filter(pin)}
+        texts = {name: getattr(pin, name) for name in _PIN_KEYS}
+        usual = {name: key.default for name, key in _PIN_KEYS.items()} | {
+            "row_filter": self._usual_filter(pin)
+        }
         changes = {section: _written(values) for section, values in self.departures(pin).items()}
         return {name: text for name, text in texts.items() if text != usual[name]} | changes
 
@@ -175,9 +177,13 @@ def _settings(content: dict[str, Any]) -> Settings:
 
 
 def _pin(table: dict[str, Any], common: Settings, number: int) -> Pin:
-    texts = {name: _converted(table.get(name, ""), str, f"{name} of figure {number}") for name in _PIN_TEXTS}
+    given = {"name": ""} | {name: value for name, value in table.items() if name in _PIN_KEYS}
+    texts = {
+        name: _converted(value, _PIN_KEYS[name].type, f"{name} of figure {number}")
+        for name, value in given.items()
+    }
     bare = Pin(**texts)
-    _refuse_unknown(table, (*_PIN_TEXTS, *bare.sections), f"key of figure {number}")
+    _refuse_unknown(table, (*_PIN_KEYS, *bare.sections), f"key of figure {number}")
     sections = {}
     for name in bare.sections:
         base = getattr(common, name)

@@ -19,11 +19,19 @@ def settings_from(flags: Mapping[str, Any], half: str) -> "Settings":
     """The file's settings, with those of one half overruled by the flags."""
     from pcvpc_core.errors import InputError
     from pcvpc_core.report.settings_file import HALVES, Settings, load_settings
-    from pcvpc_ui.parsing import with_flags
 
     settings = load_settings(flags["settings"]) if flags["settings"] else Settings()
     if settings.stated and not set(settings.stated) & set(HALVES[half]):
         raise InputError(
             f"{flags['settings']} has no [{HALVES[half][1]}] section, so nothing in it would apply."
         )
-    return replace(settings, **{name: with_flags(getattr(settings, name), flags) for name in HALVES[half]})
+    return replace(settings, **{name: _overruled(getattr(settings, name), flags) for name in HALVES[half]})
+
+
+def _overruled(section: Any, flags: Mapping[str, Any]) -> Any:
+    """A flag such as --role changes one entry, and leaves the file's others alone."""
+    from pcvpc_ui.parsing import with_flags
+
+    new = with_flags(section, flags)
+    both = ((name, value, getattr(new, name)) for name, value in vars(section).items())
+    return replace(new, **{name: old | now for name, old, now in both if type(old) is type(now) is dict})

@@ -83,7 +83,7 @@ class Plate:
         }
         if not pin.of_transitions and pin.row_filter != common.study.row_filter:
             changes["row_filter"] = pin.row_filter
-        texts = map(_printable, (exhibit.title, caption, exhibit.comment))
+        texts = map(_printable, (exhibit.title, _with_minus(caption), exhibit.comment))
         return cls(exhibit.number, exhibit.figure, *texts, table, _assignments(changes))  # type: ignore[call-arg,arg-type]
 
     def as_text(self) -> str:
@@ -135,7 +135,7 @@ class Document:
     @property
     def appendix(self) -> list[Section]:
         inputs = ((file.name, USES[file.use], f"{file.size:,}", file.sha256) for file in self.manifest.inputs)
-        common = self.settings
+        common, software = self.settings, self.manifest.software
         settings = [
             (_SECTIONS[name], _assignments(values_of(getattr(common, name)))) for name in common.stated
         ]
@@ -158,7 +158,7 @@ class Document:
             Section(
                 "Software",
                 "pcvpc replay computes a saved analysis again from its inputs, and compares every table.",
-                Table.of(("Package", "Version"), self.manifest.software.items(), (23, 77)),
+                Table.of(software, [software.values()], [1] * len(software)),
             ),
         ]
 
@@ -180,9 +180,17 @@ def stage(progress: Progress, done: int, stages: int) -> Progress:
 
 
 def _summary(frame: pd.DataFrame) -> Table:
-    cells = frame.astype(str)
-    widths = [3 + max(*map(len, cells[name]), *map(len, name.replace("-", " ").split())) for name in cells]
-    return Table.of(cells, cells.to_numpy().tolist(), widths)
+    """A wide table of a few states reads better on its side."""
+    lines = [list(frame), *([_with_minus(str(cell)) for cell in row] for row in frame.to_numpy())]
+    if len(frame) <= 4 and frame.shape[1] > 6:
+        lines = [list(line) for line in zip(*lines, strict=True)]
+    longest = [max(*map(len, cells), *map(len, name.split())) for name, *cells in zip(*lines, strict=True)]
+    return Table.of(lines[0], lines[1:], [2 + length for length in longest])
+
+
+def _with_minus(text: str) -> str:
+    """Word would break a line after a hyphen, and so part a number from its sign."""
+    return re.sub(r"(?<![^\s(])-(?=\d)", "−", text)
 
 
 def _digest_in_halves(row: Sequence[str]) -> Sequence[str]:

@@ -7,27 +7,28 @@ import matplotlib
 import msgspec
 import typst
 
-from pcvpc_core.figures.files import to_pages
+from pcvpc_core.figures.files import to_pdf_pages
 from pcvpc_core.report.documents.content import TALLEST_FIGURE, Document
 from pcvpc_core.work import Progress
 
+_PIECE = 2**16
+
 
 def write(document: Document, progress: Progress) -> bytes:
-    plates = []
-    pictures: dict[str, str] = {}
-    for plate in document.each_plate(progress):
-        pages = to_pages(plate.figure, ["pdf"], tallest=TALLEST_FIGURE)
-        # Typst takes only text from outside. Its other way in would be files on disk.
-        own = {f"{plate.number}.{n}": _json(list(page.files["pdf"])) for n, page in enumerate(pages)}
-        texts = {name: getattr(plate, name) for name in ("number", "title", "caption", "comment", "table")}
-        plates.append(texts | {"pictures": list(own)})
-        pictures |= own
+    pictures, pages = to_pdf_pages((plate.figure for plate in document.each_plate(progress)), TALLEST_FIGURE)
+    plates = [
+        {name: getattr(plate, name) for name in ("number", "title", "caption", "comment", "table")}
+        | {"pages": list(own)}
+        for plate, own in zip(document.plates, pages, strict=True)
+    ]
     content = {name: getattr(document, name) for name in ("title", "byline", "introduction", "appendix")}
+    # Typst takes only text from outside; its other way in is a file on disk.
+    pieces = [_json(list(pictures[start : start + _PIECE])) for start in range(0, len(pictures), _PIECE)]
     return typst.compile(
         (files("pcvpc_core.report") / "templates" / "report.typ").read_bytes(),
         format="pdf",
         font_paths=typst.Fonts(font_paths=[Path(matplotlib.get_data_path(), "fonts", "ttf")]),
-        sys_inputs=pictures | {"report": _json(content | {"plates": plates})},
+        sys_inputs={"pictures": " ".join(pieces), "report": _json(content | {"plates": plates})},
     )
 
 

@@ -1,10 +1,13 @@
 """A Word document with real styles and numbered captions. Each figure is an SVG, with a PNG for older readers."""
 
 import io
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
 
 import docx
+import typst
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_TAB_ALIGNMENT
 from docx.opc.constants import RELATIONSHIP_TYPE
@@ -13,7 +16,7 @@ from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 
-from pcvpc_core.figures.files import Page, to_pages
+from pcvpc_core.figures.files import to_svg_pages
 from pcvpc_core.figures.sheet import WIDTH
 from pcvpc_core.report.documents.content import TALLEST_FIGURE, Document, Plate, Table
 from pcvpc_core.work import Progress
@@ -40,6 +43,7 @@ _RULES = (
     '<w:bottom w:val="single" w:sz="4" w:color="C8C8C8"/><w:insideH w:val="single" w:sz="4" w:color="C8C8C8"/>'
     "</w:tblBorders>"
 )
+_PADDING = f'<w:tblCellMar {nsdecls("w")}><w:left w:w="0" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar>'
 
 
 def write(document: Document, progress: Progress) -> bytes:
@@ -50,8 +54,8 @@ def write(document: Document, progress: Progress) -> bytes:
     word.add_heading("Figures")
     for plate in document.plates:
         _list_entry(word, plate)
-    for plate in document.each_plate(progress):
-        _plate(word, plate)
+    for plate, pages in zip(document.plates, _pages(document, progress), strict=True):
+        _plate(word, plate, pages)
     word.add_heading("Appendix").paragraph_format.page_break_before = True
     for section in document.appendix:
         word.add_heading(section.title, 2)
@@ -60,6 +64,20 @@ def write(document: Document, progress: Progress) -> bytes:
     content = io.BytesIO()
     word.save(content)
     return content.getvalue()
+
+
+def _pages(document: Document, progress: Progress) -> list[Iterator[tuple[bytes, bytes]]]:
+    """Each figure's parts as SVG and PNG. A second core makes the PNGs while the next figure is drawn."""
+    with ThreadPoolExecutor(1) as pool:
+        drawn = (to_svg_pages(plate.figure, TALLEST_FIGURE) for plate in document.each_plate(progress))
+        return [zip(vectors, pool.map(_png, vectors), strict=True) for vectors in drawn]
+
+
+def _png(svg: bytes) -> bytes:
+    page = b'#set page(width: auto, height: auto, margin: 0pt); #image(bytes(sys.inputs.svg), format: "svg")'
+    return typst.compile(
+        page, format="png", ppi=200, ignore_system_fonts=True, sys_inputs={"svg": svg.decode()}
+    )
 
 
 def _blank(title: str) -> Any:
@@ -109,15 +127,15 @@ def _list_entry(word: Any, plate: Plate) -> None:
     entry._p.append(link)
 
 
-def _plate(word: Any, plate: Plate) -> None:
-    for index, page in enumerate(to_pages(plate.figure, ["png", "svg"], tallest=TALLEST_FIGURE)):
+def _plate(word: Any, plate: Plate, pages: Iterator[tuple[bytes, bytes]]) -> None:
+    for index, (svg, png) in enumerate(pages):
         heading = word.add_paragraph("Figure ", "Caption")
         if index:
             heading.add_run(f"{plate.number}. {plate.title}")
             heading.add_run(" (continued)").bold = False
         else:
             _number(heading, plate)
-        picture = _picture(word, page, plate.title)
+        picture = _picture(word, svg, png, plate.title)
     picture.paragraph_format.keep_with_next = True
     word.add_paragraph(plate.caption, "Figure Legend").paragraph_format.keep_together = True
     if plate.table:
@@ -139,13 +157,11 @@ def _number(heading: Any, plate: Plate) -> None:
     heading.paragraph_format.page_break_before = plate.number == 1
 
 
-def _picture(word: Any, page: Page, description: str) -> Any:
+def _picture(word: Any, svg: bytes, png: bytes, description: str) -> Any:
     paragraph = word.add_paragraph()
-    paragraph.add_run().add_picture(io.BytesIO(page.files["png"]), Inches(WIDTH), Inches(page.height))
+    paragraph.add_run().add_picture(io.BytesIO(png), Inches(WIDTH))
     package = word.part.package
-    vector = Part(
-        package.next_partname("/word/media/figure%d.svg"), "image/svg+xml", page.files["svg"], package
-    )
+    vector = Part(package.next_partname("/word/media/figure%d.svg"), "image/svg+xml", svg, package)
     relation = word.part.relate_to(vector, RELATIONSHIP_TYPE.IMAGE)
     paragraph._p.xpath(".//a:blip")[0].append(parse_xml(_VECTOR.format(relation)))
     paragraph._p.xpath(".//wp:docPr")[0].set("descr", description)
@@ -156,6 +172,7 @@ def _table(word: Any, content: Table) -> None:
     table = word.add_table(0, len(content.header))
     table.autofit = False
     table._tbl.tblPr.find(qn("w:tblLayout")).addprevious(parse_xml(_RULES))
+    table._tbl.tblPr.find(qn("w:tblLayout")).addnext(parse_xml(_PADDING))
     for column, width in zip(table.columns, content.widths, strict=True):
         column.width = Inches(WIDTH * width / sum(content.widths))
     for number, texts in enumerate([content.header, *content.rows]):

@@ -1,5 +1,5 @@
-#let given(name) = json(bytes(sys.inputs.at(name)))
-#let report = given("report")
+#let report = json(bytes(sys.inputs.report))
+#let pictures = sys.inputs.pictures.split(" ").map(piece => bytes(json(bytes(piece)))).join()
 
 #set document(title: report.title)
 #set text(font: ("Arial", "Liberation Sans", "DejaVu Sans"), size: 10pt, lang: "en", ligatures: false)
@@ -22,7 +22,7 @@
   set text(8.5pt)
   table(
     columns: content.widths.map(width => width * 1fr),
-    inset: (left: 0pt, right: 5pt, y: 4pt),
+    inset: (left: 0pt, right: 4pt, y: 4pt),
     stroke: (_, row) => (bottom: if row == 0 { 0.6pt } else { 0.3pt + luma(200) }),
     table.header(..content.header.map(strong)),
     ..content.rows.flatten().map(cell => [#cell]),
@@ -31,11 +31,11 @@
 
 #let plate(content) = {
   let name = [Figure #content.number. #content.title]
-  for (index, picture) in content.pictures.enumerate() {
+  for (index, number) in content.pages.enumerate() {
     block(breakable: false, above: 2.2em, {
       if index == 0 { heading(level: 2, name) } else { block(below: 0.9em, text(10.5pt)[*#name* (continued)]) }
-      image(bytes(given(picture)), format: "pdf", width: 100%, alt: content.title)
-      if index == content.pictures.len() - 1 { text(9pt, content.caption) }
+      image(pictures, format: "pdf", page: number, width: 100%, alt: content.title)
+      if index == content.pages.len() - 1 { text(9pt, content.caption) }
     })
   }
   if content.table != none { block(breakable: false, ruled(content.table)) }

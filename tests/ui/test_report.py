@@ -1,0 +1,102 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from pcvpc_core import Analysis, Report, Settings, VpcSettings, load_study, pin, save_analysis
+from pcvpc_ui.commands.dashboard import FILES_VARIABLE
+from tests.report.trial import write_trial
+from tests.ui.app import go_to, started
+
+
+@pytest.fixture
+def trial(tmp_path):
+    return write_trial(tmp_path)
+
+
+@pytest.fixture
+def start_on(monkeypatch):
+    def start(*files, page=None):
+        monkeypatch.setenv(FILES_VARIABLE, json.dumps([str(file) for file in files]))
+        return started(page)
+
+    return start
+
+
+def analysis_of(app):
+    return app.session_state["workspace"].analysis
+
+
+def pins_of(app):
+    return app.session_state["report"].pins
+
+
+def upload(app, *files):
+    app.sidebar.file_uploader[0].set_value([(name, content, "") for name, content in files]).run()
+    assert not app.exception
+
+
+def test_pins_keep_their_settings_and_can_be_reordered_and_removed(start_on, trial):
+    app = start_on(*trial)
+    for title in ("Linear", "Log"):
+        app.toggle(key="look.log_y").set_value(title == "Log").run()
+        app.text_input(key="pin title plot vpc").set_value(title)
+        app.button(key="pin it plot vpc").click().run()
+    go_to(app, "report").button(key="pin 1 up").click().run()
+    assert [(pinned.title, pinned.look.log_y) for pinned in pins_of(app)] == [
+        ("Log", True),
+        ("Linear", False),
+    ]
+    app.button(key="pin 0 remove").click().run()
+    assert app.text_input(key="pin 0 title").value == "Linear"
+    app.button(key="add grid").click().run()
+    assert [pinned.vpc.x for pinned in pins_of(app)] == [None, None, None, "TAD", "TAD"]
+
+
+def test_settings_apply_to_a_new_run_and_old_comments_wait_to_be_confirmed(start_on, trial, tmp_path):
+    earlier = Analysis(study=load_study(*trial), vpc=VpcSettings(bins=2))
+    settings = Settings.of(earlier, Report([pin(earlier, "vpc", comment="Fits")])).to_toml()
+    run = write_trial(tmp_path / "run2", seed=2)
+    app = start_on(*trial, page="report")
+    upload(app, ("s.toml", settings), *((path.name, path.read_bytes()) for path in run))
+    assert (
+        analysis_of(app)
+        .vpc_result()
+        .table.equals(replace(earlier, study=load_study(*run)).vpc_result().table)
+    )
+    assert pins_of(app)[0].comment_is_stale(analysis_of(app))
+    app.button(key="pin 0 confirm").click().run()
+    assert not pins_of(app)[0].comment_is_stale(analysis_of(app))
+
+
+def test_settings_that_do_not_fit_change_nothing(start_on, trial):
+    app = start_on(*trial, page="report")
+    before = analysis_of(app)
+    upload(app, ("s.toml", b'version = 1\n[vpc]\nstratify = ["SEX"]'))
+    assert "no column SEX" in app.sidebar.error[0].value
+    assert analysis_of(app) is before
+
+
+def test_a_saved_analysis_reopens_from_the_command_line_and_as_an_upload(start_on, trial, tmp_path):
+    saved = Analysis(study=load_study(*trial), vpc=VpcSettings(stratify="DOSE"))
+    report = Report([pin(saved, "factors", "Mine")], "Run 12")
+    save_analysis(saved, tmp_path / "a.zip", report, figures=False)
+    named, uploaded = (
+        start_on(tmp_path / "a.zip"),
+        start_on(*write_trial(tmp_path / "other", 2), page="report"),
+    )
+    upload(uploaded, archive := ("a.zip", (tmp_path / "a.zip").read_bytes()))
+    assert "needs sim" in uploaded.sidebar.error[0].value
+    upload(uploaded, archive, ("renamed.csv", trial[1].read_bytes()))
+    for app in (named, uploaded):
+        assert app.session_state["report"] == report
+        assert analysis_of(app).vpc_result().table.equals(saved.vpc_result().table)
+
+
+def test_what_was_built_is_withdrawn_after_a_change(start_on, trial):
+    app = start_on(*trial, page="report")
+    app.radio(key="report format").set_value("html").run()
+    app.button(key="build report").click().run()
+    assert b"Model evaluation" in app.session_state["built report"][1]
+    app.text_input(key="report title").set_value("Another").run()
+    assert "built report" not in app.session_state
