@@ -27,8 +27,8 @@ def _write(study: Study, path: Path) -> None:
 
 
 def run(folder: Path, seed: int) -> Iterator[Row]:
-    write_study(folder, SUBJECTS, REPLICATES, seed, csv=True)
-    study = load_study(folder / "obs.tab", folder / "sim.tab")
+    tables = write_study(folder, SUBJECTS, REPLICATES, seed, csv=True)
+    study = load_study(*tables)
     two_figures = peer_seconds("tidyvpc", "tidyvpc.R", folder, "both")
     data = f"{len(study.rows):,} records × {REPLICATES:,} replicates"
     for suffix, name in FORMATS.items():

@@ -11,6 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.patches import Patch
 from matplotlib.text import Annotation
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -155,7 +156,7 @@ def _draw(axes: Axes, mark: Mark, zorder: float) -> Any:
     match mark:
         case Band():
             pieces = [axes.fill(x, y, lw=9 if len(x) == 2 else 0, **style)[0] for x, y in mark.pieces()]
-            return pieces[0] if pieces else None
+            return Patch(lw=0, **style) if pieces else None
         case Line():
             style |= {"ls": _DASHES[mark.dash], "drawstyle": "steps-post" if mark.steps else "default"}
             return axes.plot(mark.x, mark.y, lw=mark.width * _POINTS_PER_PIXEL, **style)[0]

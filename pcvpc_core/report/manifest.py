@@ -52,7 +52,7 @@ class Manifest:
             for use, used in inputs_of(analysis).items()
             for file in used
         )
-        return cls(VERSION, f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", _software(), inputs, files)
+        return cls(VERSION, f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", software_in_use(), inputs, files)
 
     @classmethod
     def read(cls, content: bytes) -> "Manifest":
@@ -70,7 +70,7 @@ class Manifest:
         return msgspec.toml.encode(self)
 
 
-def _software() -> dict[str, str]:
+def software_in_use() -> dict[str, str]:
     """A library that has not been imported has had no part in the results."""
     loaded = {
         name: str(getattr(sys.modules[name], "__version__", "")) for name in _LIBRARIES if name in sys.modules

@@ -45,6 +45,7 @@ def test_a_report_says_everything_and_hostile_text_stays_text(both_halves, tmp_p
     wanted = [f"Figure 1. T{HOSTILE}", f"Comment. C{HOSTILE}", f"R{HOSTILE}", f"{residual:.3f} (", "seed = 7"]
     wanted += [draw(both_halves, name).caption for name in ("vpc", "residuals")]
     wanted += [file.digest for file in (*both_halves.study.inputs, *both_halves.follow_up.inputs)]
+    wanted += [np.__version__, matplotlib.__version__]
     text = text_of(path)
     assert [part for part in wanted if squeezed(part) not in text] == []
     assert len(shares) == 4

@@ -13,7 +13,7 @@ from pcvpc_core.figures.spec import Figure
 from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.contents import shows_individuals
 from pcvpc_core.report.inputs import USES, inputs_of
-from pcvpc_core.report.manifest import Manifest
+from pcvpc_core.report.manifest import Manifest, software_in_use
 from pcvpc_core.report.pins import Exhibit, Report, exhibits, main_pins
 from pcvpc_core.report.settings_file import Settings, values_of
 from pcvpc_core.transitions.summaries import residual_summary, score_summary
@@ -135,7 +135,7 @@ class Document:
     @property
     def appendix(self) -> list[Section]:
         inputs = ((file.name, USES[file.use], f"{file.size:,}", file.sha256) for file in self.manifest.inputs)
-        common, software = self.settings, self.manifest.software
+        common, software = self.settings, software_in_use()
         settings = [
             (_SECTIONS[name], _assignments(values_of(getattr(common, name)))) for name in common.stated
         ]

@@ -32,12 +32,12 @@
 #let plate(content) = {
   let name = [Figure #content.number. #content.title]
   for (index, number) in content.pages.enumerate() {
-    block(breakable: false, above: 2.2em, {
+    block(breakable: false, sticky: index == content.pages.len() - 1, above: 2.2em, {
       if index == 0 { heading(level: 2, name) } else { block(below: 0.9em, text(10.5pt)[*#name* (continued)]) }
       image(pictures, format: "pdf", page: number, width: 100%, alt: content.title)
-      if index == content.pages.len() - 1 { text(9pt, content.caption) }
     })
   }
+  par(text(9pt, content.caption))
   if content.table != none { block(breakable: false, ruled(content.table)) }
   if content.comment != "" { par[*Comment.* #content.comment] }
 }
