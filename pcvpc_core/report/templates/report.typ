@@ -37,7 +37,7 @@
       image(pictures, format: "pdf", page: number, width: 100%, alt: content.title)
     })
   }
-  par(text(9pt, content.caption))
+  block(breakable: false, text(9pt, content.caption))
   if content.table != none { block(breakable: false, ruled(content.table)) }
   if content.comment != "" { par[*Comment.* #content.comment] }
 }
