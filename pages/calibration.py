@@ -14,6 +14,7 @@ with reporting_errors():
     if result.trust.level != "note":
         panels.verdict(result.trust)
     panels.figure(result, "calibration")
+    panels.doubts(result, "calibration")
     panels.scores(result)
     st.markdown("**On average**")
     transitions.review_tables(result)

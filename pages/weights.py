@@ -50,5 +50,6 @@ with reporting_errors():
         with model:
             panels.censoring_model(result)
 
+    panels.doubts(result, "weights")
     st.caption(plain(result.caption))
     transitions.bootstrap_status(result)

@@ -40,7 +40,7 @@ class Calibration:
         """NaN where the data cannot give a score: no events, or one prediction for all."""
         errors, ones = (self.outcome - self.predicted) ** 2, np.ones_like(self.predicted)
         values = (
-            self._score(float(self.weighting.mean(errors)), errors),
+            self._score(float(self.weighting.mean(errors)), errors, (0, np.inf)),
             self._auc(),
             self._last_coefficient(ones[None], self._logits),
             self._last_coefficient(np.stack([ones, self._logits])),
@@ -50,9 +50,11 @@ class Calibration:
             row |= dict(zip((name, f"lower_{name}", f"upper_{name}"), score, strict=True))
         return row | {"n_without_logit": int((self.weighting.observed & ~self._fitted).sum())}
 
-    def _score(self, estimate: float, contributions: Floats) -> Score:
+    def _score(
+        self, estimate: float, contributions: Floats, limits: tuple[float, float] = (-np.inf, np.inf)
+    ) -> Score:
         _, lower, upper = analytic_interval(np.array(estimate), self.weighting.influence(contributions))
-        return estimate, float(lower), float(upper)
+        return estimate, max(float(lower), limits[0]), min(float(upper), limits[1])
 
     def _last_coefficient(self, design: Floats, offset: Floats | float = 0.0) -> Score:
         fit = fit_logistic(design, self.outcome, self.weighting.weights * self._fitted, offset)
@@ -69,8 +71,7 @@ class Calibration:
         cases_above = 1 - (np.cumsum(cases) - cases / 2) / cases.sum()
         auc = float(cases @ others_below / cases.sum())
         as_case, as_other = (others_below - auc) / cases.sum(), (cases_above - auc) / others.sum()
-        _, lower, upper = self._score(auc, len(rank) * np.where(self.outcome, as_case[rank], as_other[rank]))
-        return auc, max(lower, 0), min(upper, 1)
+        return self._score(auc, len(rank) * np.where(self.outcome, as_case[rank], as_other[rank]), (0, 1))
 
     def curve(self) -> pd.DataFrame:
         """The weighted spline curve with a pointwise band; no rows where it cannot be fitted."""

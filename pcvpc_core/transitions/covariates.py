@@ -60,23 +60,27 @@ def chosen(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
 def terms_of(covariates: pd.DataFrame, *, every_level: bool = False) -> Terms:
     terms: dict[str, Floats] = {}
     for name, column in covariates.items():
-        if column.nunique() < 2:
+        own = _terms(column, every_level)
+        if not any(np.ptp(values) > 1e-12 * max(1, np.abs(values).max()) for values in own.values()):
             raise InputError(f'Covariate "{name}" is the same for the whole cohort. Leave it out.')
-        if (
-            column.dtype.kind in "fiub"
-            or pd.to_numeric(column.drop_duplicates(), errors="coerce").notna().mean() > 0.8
-        ):
-            terms[name] = numbers(column, column.index, "Covariates")
-            continue
-        cells = labels(column, any_case=True)
-        levels = in_order(cells.unique())
-        if len(levels) > MOST_LEVELS:
-            raise InputError(
-                f'Covariate "{name}" has {len(levels):,} levels; the limit is {MOST_LEVELS}. Group them.'
-            )
-        shown = levels if every_level and len(levels) > 2 else levels[1:]
-        terms |= {f"{name}: {level}": (cells == level).to_numpy(dtype=float) for level in shown}
+        terms |= own
     return Terms(list(terms), np.array(list(terms.values())).reshape(len(terms), len(covariates)))
+
+
+def _terms(column: pd.Series, every_level: bool) -> dict[str, Floats]:
+    if (
+        column.dtype.kind in "fiub"
+        or pd.to_numeric(column.drop_duplicates(), errors="coerce").notna().mean() > 0.8
+    ):
+        return {column.name: numbers(column, column.index, "Covariates")}
+    cells = labels(column, any_case=True)
+    levels = in_order(cells.unique())
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f'Covariate "{column.name}" has {len(levels):,} levels; the limit is {MOST_LEVELS}. Group them.'
+        )
+    shown = levels if every_level and len(levels) > 2 else levels[1:]
+    return {f"{column.name}: {level}": (cells == level).to_numpy(dtype=float) for level in shown}
 
 
 def usable(table: pd.DataFrame) -> list[str]:

@@ -101,12 +101,16 @@ def swept_horizons(sample: Sample) -> list[float]:
     return sorted({horizon, *np.linspace(0, last, 13)[1:].round(9).tolist()})
 
 
+def round_times(last: float, at_least: int) -> list[float]:
+    """From 0 to `last`, in steps of 1, 2 or 5 times a power of ten."""
+    size = 10 ** np.floor(np.log10(last / at_least))
+    step = size * max(factor for factor in (1, 2, 5) if factor * size <= 1.001 * last / at_least)
+    return np.arange(0, last + step / 1e6, step).round(9).tolist()
+
+
 def selectable_horizons(sample: Sample) -> list[float]:
     """Round values across the sweep, and the predictions' own horizon."""
-    last = swept_horizons(sample)[-1]
-    size = 10 ** np.floor(np.log10(last / 20))
-    step = size * max(factor for factor in (1, 2, 5) if factor * size <= last / 19.99)
-    return sorted({sample.cohort.target.horizon, *np.arange(step, last + step / 1e6, step).round(9).tolist()})
+    return sorted({sample.cohort.target.horizon, *round_times(swept_horizons(sample)[-1], 20)[1:]})
 
 
 def balance_table(sample: Sample) -> pd.DataFrame:
@@ -114,10 +118,10 @@ def balance_table(sample: Sample) -> pd.DataFrame:
     return balance(terms.names, terms.values, sample.weighting.weights)
 
 
-def censoring_curves(sample: Sample, points: int = 201) -> pd.DataFrame:
+def censoring_curves(sample: Sample) -> pd.DataFrame:
     """Kaplan-Meier curves of staying in follow-up, just before each time, in the censoring model's groups."""
-    weighting, groups = sample.weighting, _curve_groups(sample)
-    grid = np.linspace(0, sample.cohort.target.horizon, points)
+    weighting, groups, horizon = sample.weighting, _curve_groups(sample), sample.cohort.target.horizon
+    grid = np.union1d(round_times(horizon, 200), [*round_times(horizon, 3), horizon])
     # On this scale an uncensored end comes just before a censoring at the same time.
     scale = np.unique(np.r_[weighting.time, grid])
     order, at = (

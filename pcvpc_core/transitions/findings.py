@@ -10,7 +10,7 @@ import numpy as np
 from pcvpc_core.findings import Finding, ranked
 from pcvpc_core.transitions.diagnostics import summarise_weights, trust
 from pcvpc_core.transitions.exploration import influence_table
-from pcvpc_core.transitions.follow_up.cells import count_people
+from pcvpc_core.transitions.follow_up.cells import count_people, people
 from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.transitions.weighting import Cap
 from pcvpc_core.wording import counted, label, listed
@@ -28,7 +28,8 @@ def findings_of(result: ResidualResult) -> list[Finding]:
             *_about_weights(result),
             *_about_residuals(result),
             *_about_range(result),
-            *_about_cohort(result.sample),
+            *_about_states(result.sample),
+            *_about_population(result.sample),
             *result.sample.cohort.follow_up.findings,
         ]
     )
@@ -155,21 +156,24 @@ def _about_range(result: ResidualResult) -> Iterator[Finding]:
                 yield Finding("note", text, "calibration")
 
 
-def _about_cohort(sample: Sample) -> Iterator[Finding]:
-    cohort, target, follow_up = sample.cohort, sample.cohort.target, sample.cohort.follow_up
-    if cohort.end.max() < target.horizon and not sample.weighting.observed.all():
-        yield Finding(
-            "alert",
-            f"Nobody is followed to the horizon {label(target.horizon)}: the last history ends at "
-            f"{label(cohort.end.max())}, so all of the censored are taken to have been absorbed.",
-            "weights",
+def _about_states(sample: Sample) -> Iterator[Finding]:
+    target, follow_up = sample.cohort.target, sample.cohort.follow_up
+    if (
+        follow_up.reading.layout == "final_state"
+        and len(target.absorbing) > 1
+        and not sample.settings.absorbing
+    ):
+        text = (
+            f"States {listed(target.absorbing, 20)} are taken as absorbing, which final states cannot show. If one "
+            "is only the state at the last contact, these residuals are wrong: name the absorbing states."
         )
-    if ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
+        yield Finding("caution", text, "data")
+    elif ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
         text = (
             f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count "
             "as censored."
         )
-        yield Finding("alert", text, "data")
+        yield Finding("note" if follow_up.must_name_absorbing else "alert", text, "data")
     if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
         text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
         yield Finding("caution", text, "data")
@@ -179,7 +183,24 @@ def _about_cohort(sample: Sample) -> Iterator[Finding]:
             "censoring, name it as the value for no transition."
         )
         yield Finding("caution", text, "data")
-    if others := len(follow_up.ids) - cohort.size:
+
+
+def _about_population(sample: Sample) -> Iterator[Finding]:
+    cohort, target, follow_up = sample.cohort, sample.cohort.target, sample.cohort.follow_up
+    if target.landmark and not sample.settings.horizon:
+        text = (
+            f"The predictions' horizon {label(target.horizon)} is counted from the landmark, so they are compared with "
+            f"the states at time {label(target.time)}. If it counts from 0, name its column time."
+        )
+        yield Finding("caution" if target.horizon > target.landmark else "note", text, "data")
+    late = follow_up.spells.start[follow_up.spells.is_first] > target.landmark
+    if late.any():
+        text = (
+            f"Left out of the cohort: {people(follow_up.ids[late])}, whose history begins after the landmark. Times "
+            "must count from each person's own start."
+        )
+        yield Finding("caution", text, "data")
+    if others := len(follow_up.ids) - cohort.size - int(late.sum()):
         text = (
             f"Left out of the cohort: {count_people(others)} not followed in state {target.start_state} just after "
             "the landmark."

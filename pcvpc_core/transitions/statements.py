@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pcvpc_core.transitions.covariates import chosen
 from pcvpc_core.transitions.follow_up.cells import count_people
 from pcvpc_core.transitions.sample import Sample
-from pcvpc_core.wording import counted, label, listed
+from pcvpc_core.wording import counted, digits, label, listed
 
 if TYPE_CHECKING:
     from pcvpc_core.transitions.result import ResidualResult
@@ -40,7 +40,7 @@ def censoring_model(sample: Sample) -> str:
     name = (
         f"Cox on {covariates}"
         if settings.censoring == "cox"
-        else "Kaplan-Meier" + f" within {covariates}" * bool(covariates)
+        else "Kaplan-Meier" + f" within strata of {covariates}" * bool(covariates)
     )
     known = settings.censoring_time_column
     return f'{name}, fitted to the censoring times in "{known}"' if known else name
@@ -77,7 +77,11 @@ def person(result: ResidualResult, name: str) -> str:
     """Why one member of the cohort has the weight that they have."""
     (row,) = result.weights[result.weights["id"] == name].itertuples()
     used = chosen(result.sample.covariates, result.settings.covariates).loc[name]
-    traits = f" ({', '.join(f'{column} {label(value)}' for column, value in used.items())})" * bool(len(used))
+    values = (
+        f"{column} {digits(value, 5) if isinstance(value, float) else value}"
+        for column, value in used.items()
+    )
+    traits = f" ({', '.join(values)})" * bool(len(used))
     if not row.observed:
         return f"Person {name}{traits} was censored before the horizon, and has no weight."
     capped = f", capped to {row.weight:.4g}" * bool(row.weight < row.weight_uncapped)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.transitions.result import ResidualResult
+from pcvpc_core.wording import p_value
 
 ESTIMATORS = {
     "residual_uncapped": "No cap",
@@ -19,10 +20,10 @@ def residual_summary(result: ResidualResult) -> pd.DataFrame:
     table = result.residuals
     columns = {
         "State": table["destination"],
-        "People in it": table["n_in_destination"],
+        "Seen in it": table["n_in_destination"],
         "Predicted": table["mean_predicted"].map("{:z.3f}".format),
         "Observed, weighted": table["observed_weighted"].map("{:z.3f}".format),
-        "Residual (95% interval)": _ranges(table[["residual_weighted", "lower", "upper"]], 3),
+        "Residual (95% interval)": _ranges(table[["residual_weighted", "lower", "upper"]], ".3f"),
     }
     return pd.DataFrame(
         columns
@@ -60,12 +61,24 @@ def comparison_summary(comparison: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def cox_summary(report: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Term": report["term"],
+            "Coefficient": report["coefficient"].map("{:z.3g}".format),
+            "Hazard ratio (95% interval)": _ranges(report[["hazard_ratio", "lower", "upper"]], "#.4g"),
+            "No effect": report["p"].map(p_value),
+            "Proportional hazards": report["p_proportional_hazards"].map(p_value),
+        }
+    )
+
+
 def _named_ranges(table: pd.DataFrame, name: str, digits: int) -> list[str]:
-    return _ranges(table[[name, f"lower_{name}", f"upper_{name}"]], digits)
+    return _ranges(table[[name, f"lower_{name}", f"upper_{name}"]], f".{digits}f")
 
 
-def _ranges(table: pd.DataFrame, digits: int) -> list[str]:
+def _ranges(table: pd.DataFrame, style: str) -> list[str]:
     return [
-        "{1:z.{0}f} ({2:z.{0}f} to {3:z.{0}f})".format(digits, *row) if np.isfinite(row).all() else "–"
+        "{1:z{0}} ({2:z{0}} to {3:z{0}})".format(style, *row) if np.isfinite(row).all() else "–"
         for row in table.to_numpy()
     ]

@@ -46,31 +46,45 @@ def proposed_landmark(follow_up: FollowUp) -> float:
 def proposed_start_state(follow_up: FollowUp, landmark: float) -> str:
     """The one that the predictions are for, or else the commonest at the landmark."""
     if len(states := stated(follow_up, "start state")) == 1:
-        return states[0]
+        return named(states[0], follow_up.states) or states[0]
     spells = follow_up.spells
     present = spells.source[(spells.start <= landmark) & (landmark < spells.stop)]
     return follow_up.states[np.bincount(present if len(present) else spells.source).argmax()]
 
 
-def stated_horizons(follow_up: FollowUp, landmark: float) -> list[float]:
-    """The horizons that the predictions offer from this landmark."""
+def proposed_horizon(follow_up: FollowUp, landmark: float) -> float:
+    """The only one that the predictions offer from this landmark."""
     targets = follow_up.predictions[0].targets
     if "landmark" in targets and (rows := np.isclose(targets["landmark"], landmark)).any():
         targets = targets[rows]
     horizons = targets["horizon"] if "horizon" in targets else targets.get("time", np.empty(0)) - landmark
-    return [horizon for horizon in np.unique(np.round(horizons, 9)).tolist() if horizon > 0]
+    offered = [horizon for horizon in np.unique(np.round(horizons, 9)).tolist() if horizon > 0]
+    if landmark and offered and "horizon" not in targets:
+        model = follow_up.predictions[0]
+        raise InputError(
+            f'{model.name}: column "{model.target_columns["time"]}" may count from time 0 or from the landmark '
+            f"{label(landmark)}. If from 0, give the horizon {listed(offered)}. If from the landmark, name "
+            'the column "horizon".'
+        )
+    return _only(follow_up, "horizon", offered)
 
 
 def resolve_target(follow_up: FollowUp, settings: ResidualSettings) -> Target:
     landmark = proposed_landmark(follow_up) if settings.landmark is None else float(settings.landmark)
     start_state = _state(follow_up, settings.start_state or proposed_start_state(follow_up, landmark))
+    if settings.absorbing is None and follow_up.must_name_absorbing:
+        raise InputError(
+            f"{follow_up.tables[0].name} gives only final states, so it cannot show which of "
+            f"{listed(follow_up.proposed_absorbing, 20)} end a history and which are only the state at the "
+            "last contact. Name the absorbing states."
+        )
     given = follow_up.proposed_absorbing if settings.absorbing is None else settings.absorbing
     absorbing = tuple(in_order(_state(follow_up, state) for state in given))
     if start_state in absorbing:
         raise InputError(
             f"State {start_state} is absorbing, so nobody can start from it. Choose another start state."
         )
-    horizon = settings.horizon or _only(follow_up, "horizon", stated_horizons(follow_up, landmark))
+    horizon = settings.horizon or proposed_horizon(follow_up, landmark)
     return Target(landmark, start_state, round(float(horizon), 9), absorbing)
 
 

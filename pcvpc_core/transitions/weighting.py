@@ -102,11 +102,11 @@ def fit_weighting(
         end = _censoring_times(cohort, settings.censoring_time_column, horizon)
         observed = end >= horizon
     time, used = np.minimum(end, horizon), chosen(covariates, settings.covariates)
-    if time[~observed].max(initial=-np.inf) >= time[observed].max(initial=0) and time.max() < horizon:
+    if time.max() < horizon and not observed.all():
         raise InputError(
             f"The horizon {label(horizon)} is beyond the data: follow-up ends at {label(time.max())}"
-            f"{' after the landmark' if cohort.target.landmark else ''}, so the chance of being followed to the "
-            "horizon is estimated as 0. Use an earlier horizon, with predictions made for it."
+            f"{' after the landmark' if cohort.target.landmark else ''}, so nobody shows what became of "
+            "the censored. Use an earlier horizon, with predictions made for it."
         )
     model: CensoringModel
     if settings.probability_column:
@@ -120,9 +120,10 @@ def fit_weighting(
         refuse(
             model.at_horizon == 0,
             cohort.ids,
+            f"Kaplan-Meier takes each value of {listed(used.columns)} as a stratum, {len(set(strata)):,} in all. "
             f"In the stratum {listed(np.unique(strata[model.at_horizon == 0]), 3)}, follow-up ends before the horizon "
-            f"{label(horizon)}, so nobody can stand in for {{people}}. Use fewer strata, a Cox model or an earlier "
-            "horizon.",
+            f"{label(horizon)}, so nobody can stand in for {{people}}. Choose the Cox model, which suits continuous "
+            "covariates, or fewer strata.",
         )
     weighting = Weighting(time, observed, model, Cap(settings.cap, settings.cap_quantile))
     refuse(

@@ -1,8 +1,7 @@
 """The Data page's section on follow-up: files in, what they were taken to be, and how to correct that."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,42 +9,23 @@ import streamlit as st
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.examples import OUTCOMES
-from pcvpc_core.tables import InputFile, open_input, open_sheets
-from pcvpc_core.transitions import FollowUp, FollowUpSettings, ResidualSettings, audit, load_follow_up
+from pcvpc_core.transitions import FollowUp, audit
 from pcvpc_core.transitions.follow_up.roles import LAYOUTS, ROLE_NAMES
 from pcvpc_core.wording import listed
 from pcvpc_ui import parsing, state
+from pcvpc_ui.transitions import uploads
 from pcvpc_ui.transitions.background import current_result
 from pcvpc_ui.transitions.sidebar import controls
 from pcvpc_ui.widgets import bound, plain, show_findings
 
-_DRAFT = "follow-up draft"
-_UPLOADS = "follow-up uploads"
 _RECOGNISED = "(as recognised)"
 
 
-@dataclass(frozen=True)
-class Draft:
-    """The user's files and how to read them. It is kept apart from the analysis only while it cannot be read."""
-
-    files: tuple[InputFile, ...]
-    settings: FollowUpSettings
-    problem: str = ""
-
-    @cached_property
-    def columns(self) -> list[str]:
-        names: list[str] = []
-        for file in self.files:
-            with suppress(InputError):
-                names += open_sheets(file)[0].columns
-        return list(dict.fromkeys(names))
-
-
 def data_section() -> None:
-    draft, follow_up = _draft(), state.analysis().follow_up
+    draft, follow_up = uploads.draft(), state.analysis().follow_up
     upload, examples = st.columns([3, 1])
     with upload:
-        _uploader(draft)
+        uploads.uploader(draft)
     with examples:
         example_choice("Or an example")
     if draft.problem:
@@ -59,62 +39,10 @@ def data_section() -> None:
             _reading(draft)
 
 
-def _draft() -> Draft:
-    follow_up = state.analysis().follow_up
-    if follow_up and not state.workspace().example_outcomes:
-        st.session_state.pop(_DRAFT, None)
-        return Draft(follow_up.inputs, follow_up.settings)
-    return st.session_state.get(_DRAFT, Draft((), FollowUpSettings()))
-
-
-def _read(draft: Draft) -> None:
-    """Results of earlier files never outlive a change, even if the new ones cannot be read."""
-    st.session_state.pop(_DRAFT, None)
-    if not state.workspace().example_outcomes:
-        state.update(follow_up=None, memory={})
-    if not draft.files:
-        state.update(residuals=ResidualSettings())
-        return
-    try:
-        state.set_follow_up(load_follow_up(*draft.files, settings=draft.settings))
-    except InputError as error:
-        st.session_state[_DRAFT] = replace(draft, problem=str(error))
-
-
-def _uploader(draft: Draft) -> None:
-    # A new key empties the uploader, whose files would be lost on a change of page anyway.
-    key = f"{_UPLOADS} {st.session_state.get(_UPLOADS, 0)}"
-
-    def add() -> None:
-        files = {file.name: file for file in (*draft.files, *map(open_input, st.session_state[key]))}
-        st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
-        _read(replace(draft, files=tuple(files.values())))
-
-    help = "In any order, joined by id. A second table of predictions is compared with the first."
-    st.file_uploader(
-        "Event history, predictions and covariates",
-        accept_multiple_files=True,
-        key=key,
-        on_change=add,
-        help=help,
-    )
-    with st.container(horizontal=True):
-        for number, file in enumerate(draft.files):
-            rest = tuple(other for other in draft.files if other is not file)
-            remove = partial(_read, replace(draft, files=rest))
-            st.button(
-                plain(file.name),
-                key=f"remove follow-up {number}",
-                icon=":material/close:",
-                help="Remove this file.",
-                on_click=remove,
-            )
-
-
 def example_choice(title: str) -> None:
     def load(name: str | None) -> None:
         if name:
-            st.session_state.pop(_DRAFT, None)
+            uploads.discard()
             state.open_example_outcomes(name)
 
     bound(
@@ -133,7 +61,9 @@ def example_choice(title: str) -> None:
 def _audit(follow_up: FollowUp) -> None:
     st.dataframe(audit.file_table(follow_up), hide_index=True)
     roles, counts = st.columns(2)
+    roles.markdown("**Columns**")
     roles.dataframe(audit.role_table(follow_up), hide_index=True, height="content")
+    counts.markdown("**Transitions**")
     counts.dataframe(audit.transition_counts(follow_up), hide_index=True)
     groups = {f"{use.name}: rows without a history": use.frame[use.unmatched] for use in follow_up.tables}
     findings = list(follow_up.findings)
@@ -153,23 +83,18 @@ def _audit(follow_up: FollowUp) -> None:
             f"People: {fate}": pd.DataFrame({"id": ids}) for fate, ids in audit.people_by_fate(cohort).items()
         }
     for number, (title, rows) in enumerate(groups.items()):
-        if (
-            len(rows)
-            and (
-                box := counts.expander(
-                    plain(f"{title} ({len(rows):,})"), key=f"follow-up group {number}", on_change="rerun"
-                )
-            ).open
-        ):
-            box.dataframe(rows, hide_index=True, placeholder="")
+        if len(rows):
+            heading = plain(f"{title} ({len(rows):,})")
+            if (box := counts.expander(heading, key=f"follow-up group {number}", on_change="rerun")).open:
+                box.dataframe(rows, hide_index=True, placeholder="")
     show_findings(findings, here="data", key="finding follow-up")
 
 
-def _reading(draft: Draft) -> None:
+def _reading(draft: uploads.Draft) -> None:
     settings = draft.settings
 
     def change(**changes: Any) -> None:
-        _read(replace(draft, settings=replace(settings, **changes)))
+        uploads.read(replace(draft, settings=replace(settings, **changes)))
 
     def set_role(role: str, column: str) -> None:
         change(

@@ -13,7 +13,7 @@ from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import WeightSummary
 from pcvpc_core.transitions.exploration import selectable_horizons
 from pcvpc_core.transitions.statements import interval
-from pcvpc_core.transitions.summaries import comparison_summary, residual_summary, score_summary
+from pcvpc_core.transitions.summaries import comparison_summary, cox_summary, residual_summary, score_summary
 from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.navigation import page
@@ -21,9 +21,17 @@ from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.background import bootstrap_status, current_result
 from pcvpc_ui.transitions.data import example_choice
 from pcvpc_ui.transitions.sidebar import controls
-from pcvpc_ui.widgets import bound, download, plain, reporting_errors, show_table
+from pcvpc_ui.widgets import bound, download, plain, reporting_errors, show_findings
 
 _PICKED = "picked person"
+_COLUMN_HELP = {
+    "Seen in it": "People known to be in the state at the horizon, before weighting.",
+    "No cap": "The residual with the weights left as they are.",
+    "Cox": "The residual with Cox weights on the covariates that censoring depends on.",
+    "Normalised": "The residual with weights scaled to add up to n: steadier when a few are extreme.",
+    "Aalen-Johansen": "The residual from the transition rates, with no weights.",
+    "Complete case": "The residual with the censored simply dropped. It is biased, and shown for contrast.",
+}
 
 
 def page_frame(subject: str) -> bool:
@@ -62,15 +70,14 @@ def review_row() -> list[Finding]:
         if st.session_state.pop("person wanted", False):
             state.workspace().weights_view = "Censoring"
             st.switch_page(page("Weights"))
-        if state.analysis().study is None:
-            review_tables(result)
         return result.findings
     return []
 
 
 def review_tables(result: ResidualResult) -> None:
     st.caption(plain(result.caption))
-    st.dataframe(residual_summary(result), hide_index=True)
+    explained = {name: st.column_config.Column(help=help) for name, help in _COLUMN_HELP.items()}
+    st.dataframe(residual_summary(result), hide_index=True, column_config=explained)
     with st.container(horizontal=True):
         _download(result.residuals, "residuals")
         _download(result.weights, "weights")
@@ -78,6 +85,17 @@ def review_tables(result: ResidualResult) -> None:
 
 def verdict(finding: Finding) -> None:
     {"alert": st.error, "caution": st.warning, "note": st.info}[finding.level](plain(finding.text))
+
+
+def doubts(result: ResidualResult, view: str) -> None:
+    """Findings about this page's subject, and any doubt about the data that all of it rests on."""
+    shown = [
+        finding
+        for finding in result.findings
+        if finding != result.trust
+        and (finding.view == view or (finding.view == "data" and finding.level != "note"))
+    ]
+    show_findings(shown, here=view)
 
 
 def weight_metrics(summary: WeightSummary, units: str = "people") -> None:
@@ -158,7 +176,7 @@ def other_horizons(result: ResidualResult) -> None:
     )
     with reporting_errors():
         drawn = horizons_figure(result, horizon)
-        st.caption(plain(drawn.caption.partition(" The censoring model is refitted")[0]))
+        st.markdown(plain(drawn.caption.partition(" The censoring model is refitted")[0]))
         plot(drawn, "horizons")
 
 
@@ -170,10 +188,11 @@ def censoring_model(result: ResidualResult) -> None:
         if (report := result.cox_report) is not None:
             st.markdown("**Cox model of censoring**")
             st.caption(
-                "Hazard ratios of being censored, with 95% intervals. A small p in the last column says that a term's "
-                "effect changes over time; Kaplan-Meier strata do not assume that it is constant."
+                "Hazard ratios of being censored, per unit or against the level that is not listed. A small p in "
+                "the last column says that an effect changes over time, which Kaplan-Meier strata allow for."
             )
-            show_table(report, "cox_model")
+            st.dataframe(cox_summary(report), hide_index=True)
+            _download(report, "cox_model")
 
 
 def scores(result: ResidualResult) -> None:

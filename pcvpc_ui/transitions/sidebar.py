@@ -9,8 +9,8 @@ import streamlit as st
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions import FollowUp, ResidualSettings
 from pcvpc_core.transitions.covariates import covariate_choices, probability_columns, time_columns
-from pcvpc_core.transitions.target import proposed_landmark, proposed_start_state, stated_horizons
-from pcvpc_core.wording import label, listed
+from pcvpc_core.transitions.target import proposed_horizon, proposed_landmark, proposed_start_state
+from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.transitions.background import current_result
 from pcvpc_ui.widgets import bound, setting
@@ -23,12 +23,13 @@ def controls() -> None:
     follow_up, settings = state.analysis().follow_up, state.analysis().residuals
     if follow_up is None:
         return
-    landmark = settings.landmark
+    landmark, horizon = settings.landmark, None
     with suppress(InputError):
         landmark = proposed_landmark(follow_up) if landmark is None else landmark
-    horizons = stated_horizons(follow_up, landmark or 0)
-    with st.expander("Landmark and horizon", expanded=len(horizons) != 1):
-        _target(follow_up, settings, landmark, horizons)
+        horizon = proposed_horizon(follow_up, landmark)
+    with st.expander("Landmark, horizon, states", expanded=not horizon or follow_up.must_name_absorbing):
+        _times(settings, landmark, horizon)
+        _states(follow_up, settings, landmark or 0)
     _censoring_model(follow_up, settings)
     bound(
         st.number_input,
@@ -51,14 +52,12 @@ def _offered(choices: Iterable[str], current: Iterable[str | None]) -> list[str]
     return list(dict.fromkeys([*choices, *filter(None, current)]))
 
 
-def _target(
-    follow_up: FollowUp, settings: ResidualSettings, landmark: float | None, horizons: list[float]
-) -> None:
+def _times(settings: ResidualSettings, landmark: float | None, proposed: float | None) -> None:
     number: dict[str, Any] = {"format": "%g", "step": 1.0}
     hint = "Required" if landmark is None else label(landmark)
     help = "The time at which the predictions were made."
     setting(st.number_input, "Landmark", "residuals", "landmark", placeholder=hint, help=help, **number)
-    hint = listed(horizons) if len(horizons) == 1 else "Required"
+    hint = label(proposed) if proposed else "Required"
     help = "How far ahead the predictions look, counted from the landmark."
     setting(
         st.number_input,
@@ -69,15 +68,20 @@ def _target(
         help=help,
         **number,
     )
-    if landmark and (horizon := settings.horizon or (horizons[0] if len(horizons) == 1 else None)):
+    if landmark and (horizon := settings.horizon or proposed):
         st.caption(f"That is time {label(landmark + horizon)}, counted from 0.")
+
+
+def _states(follow_up: FollowUp, settings: ResidualSettings, landmark: float) -> None:
+    start = settings.start_state or proposed_start_state(follow_up, landmark)
+    proposed = () if follow_up.must_name_absorbing else follow_up.proposed_absorbing
     setting(
         st.selectbox,
         "Start state",
         "residuals",
         "start_state",
-        show=lambda chosen: chosen or proposed_start_state(follow_up, landmark or 0),
-        options=_offered(follow_up.states, [settings.start_state]),
+        show=lambda _: start,
+        options=_offered(follow_up.states, [start]),
         help="The cohort is the people in this state at the landmark.",
     )
     setting(
@@ -85,7 +89,7 @@ def _target(
         "Absorbing states",
         "residuals",
         "absorbing",
-        show=lambda chosen: list(follow_up.proposed_absorbing if chosen is None else chosen),
+        show=lambda chosen: list(proposed if chosen is None else chosen),
         options=_offered(follow_up.states, settings.absorbing or ()),
         help="States that nobody leaves, such as death. Entering one settles the outcome.",
     )

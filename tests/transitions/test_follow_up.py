@@ -41,6 +41,7 @@ SAME_STUDY = {
     "spells, dates": as_dates(SPELLS, ["start", "stop"]),
     "spells, no start": pd.read_csv(file(SPELLS)).drop(columns="start").to_csv(index=False),
     "spells, followed on after death": SPELLS + "1,2,6,3,censored\n",
+    "spells, state and next state": SPELLS.replace("from,to", "state,next_state"),
     "mstate": MSTATE,
     "survival": SURVIVAL,
     "survival, dates": as_dates(SURVIVAL, ["tstart", "tstop"]),
@@ -50,6 +51,9 @@ SAME_STUDY = {
     "state_times, dates": as_dates(WIDE, ["start", "ill_time", "end"]),
     "state_times, flags": rows(
         "id,ill,ill.s,srv,srv.s 1,2,0,2,1 2,2,0,2,0 3,1,1,3,1 4,3,1,4,0 5,5,1,7,1 6,5,0,5,0"
+    ),
+    "state_times, flags of censoring": rows(
+        "id,pfs,pfs_cnsr,os,os_cnsr 1,2,0,2,0 2,2,1,2,1 3,1,0,3,0 4,3,0,4,1 5,5,0,7,0 6,5,1,5,1"
     ),
 }
 
@@ -78,6 +82,7 @@ def test_states_may_be_names_in_any_case():
     ("history", "predictions"),
     [
         ("id,time,status 1,1,1 2,2,0 3,3,1 4,6,0", "id,risk 1,.5 2,.5 3,.5 4,.5"),
+        ("id,time,status 1,1,1 2,2,0 3,3,1 4,6,0", "id,p_dead 1,.5 2,.5 3,.5 4,.5"),
         ("USUBJID,AVAL,CNSR 1,1,0 2,2,2 3,3,0 4,6,1", "USUBJID,pred 1,.5 2,.5 3,.5 4,.5"),
         ("id,time,status 1,1,2 2,2,1 3,3,2 4,6,1", "id,p2 1,.5 2,.5 3,.5 4,.5"),
         (
@@ -105,6 +110,32 @@ def test_events_after_absorption_are_ignored_and_counted_in_times_per_state():
     assert any("2 events after an absorbing state" in finding.text for finding in result.findings)
 
 
+def texts(result, level):
+    return " ".join(finding.text for finding in result.findings if finding.level == level)
+
+
+def test_a_state_at_the_last_contact_is_not_taken_as_absorbing():
+    history = rows("id,time,state 1,2,dead 2,2,well 3,3,dead 4,4,ill 5,5,ill 6,5,well")
+    predictions = PREDICTIONS.replace("p1,p2,p3", "p_well,p_ill,p_dead")
+    with pytest.raises(InputError, match="Name the absorbing states"):
+        run(history, predictions)
+    assert list(run(history, predictions, absorbing="dead").weights["weight"]) == pytest.approx(WEIGHTS)
+
+
+def test_a_state_that_the_model_never_leaves_absorbs_in_times_per_state():
+    predictions = pd.concat([targeted(j=1), targeted(j=2, p1=0.0, p2=1.0, p3=0.0)])
+    assert list(run(WIDE, predictions).weights["state"]) == ["3", "", "2", "2", "2", "1"]
+
+
+def test_doubtful_readings_are_cautions():
+    unwatched = SAME_STUDY["state_times, flags"].replace("6,5,0,5,0", "6,3,0,5,0")
+    assert "For person 6, one state is censored before" in texts(run(unwatched, PREDICTIONS), "caution")
+    late = run(SPELLS.replace("2,0,2,1", "2,1,2,1"), PREDICTIONS)
+    assert "person 2, whose history begins after" in texts(late, "caution")
+    ahead = run(SPELLS, targeted(landmark=1, horizon=4), horizon=None)
+    assert "compared with the states at time 5" in texts(ahead, "caution")
+
+
 def test_roles_and_prediction_columns_can_be_given():
     history = SPELLS.replace("id,start,stop,from,to", "who,a,b,c,d").replace("censored", "-9")
     reading = {
@@ -130,8 +161,9 @@ def targeted(**columns):
 
 def test_predictions_are_selected_by_what_their_table_says():
     both = pd.concat([targeted(landmark=0, time=5, p1=0.1, p2=0.4), targeted(landmark=1, time=5)])
-    result = run(SPELLS, both, landmark=1, horizon=None)
-    assert result.sample.cohort.target.horizon == 4
+    with pytest.raises(InputError, match=r"may count from time 0 or from the landmark 1\. .* horizon 4"):
+        run(SPELLS, both, landmark=1, horizon=None)
+    result = run(SPELLS, both, landmark=1, horizon=4)
     assert result.residuals["mean_predicted"][0] == pytest.approx(0.3)
 
 
@@ -166,6 +198,18 @@ REFUSED = [
         {"horizon": 9},
         "horizon 9 is beyond the data: follow-up ends at 7",
     ),
+    ([SPELLS], {"horizon": 9}, "nobody shows what became of the censored"),
+    ([SPELLS, SPELLS.replace("5,5,7", "5,5,8")], {}, "are each an event history"),
+    ([rows("id,start,stop,state 1,0,2,1 1,2,3,2 1,3,6,1 2,0,5,1")], {}, "may hold the state occupied"),
+    ([rows("id,start,stop,state 1,0,2,1 1,2,6,2 2,0,5,2 2,5,5,3")], {}, "begin with the initial state"),
+    ([rows("id,time,status 1,1,1 2,2,0 3,3,2 4,6,0")], {}, "does not say which state people start in"),
+    (
+        [rows("id,time,status 1,1,1 2,2,0 3,3,2 4,6,0")],
+        {"reading": {"initial_state": "1"}},
+        "both the initial state and an event",
+    ),
+    ([rows("id,srv,srv.s,ill,ill.s 1,3,1,1,1 2,6,0,6,0")], {}, "final state, yet people leave it"),
+    ([rows("id,time,state 1,1,3 2,2,2 3,6,2 4,6,2 5,6,1")], {}, "Name the absorbing states"),
     ([MSTATE.replace("1,1,2,0,2,0", "1,1,2,0,2,1")], {}, "two exits from one spell of person 1"),
     ([MSM.replace("4,4,2", "4,4,99")], {}, "add up to 1 without state 99"),
     ([rows("id,start,stop,state 1,0,2,1 1,2,5,2 2,0,5,1")], {}, "state occupied during each spell"),
@@ -175,6 +219,8 @@ REFUSED = [
     ([SPELLS, rows("x,y 1,1 2,1")], {}, "no id column"),
     ([SPELLS, rows("id,x 1,1 2, 3,3 4,1 5,2")], COX, '"x" is missing for 2 people (2 and 6)'),
     ([SPELLS, rows("id,x 1,1 2,1 3,1 4,1 5,1 6,1")], COX, "same for the whole cohort"),
+    ([SPELLS, rows("id,x 1,a 2,A 3,a 4,a 5,a 6,a")], COX, "is the same for the whole"),
+    ([SPELLS, rows("id,x 1,.3 2,.30000000000000004 3,.3 4,.3 5,.3 6,.3")], COX, '"x" is the same'),
     ([SPELLS, rows("id,x 1,0 2,1 3,0 4,1 5,0 6,0")], COX, "does not converge: the coefficient of x"),
     (
         [SPELLS, rows("id,x,y 1,1,2 2,2,4 3,0,0 4,1,2 5,3,6 6,0,0")],
@@ -210,6 +256,9 @@ def test_bad_histories_and_covariates_are_refused_by_name(tables, settings, mess
         (PREDICTIONS + "4,0.2,0.3,0.5\n", "several different predictions for person 4"),
         (targeted(p1=0.5, p2=0.0), "probability of 0 for state 2"),
         (targeted(horizon=6), "for horizon 6"),
+        (targeted(horizon_days=6), "for horizon 6"),
+        (targeted(times=6), "for time 6"),
+        (targeted().drop(columns="p1").rename(columns={"p3": "p4"}), "is predicted by p4"),
         (targeted(landmark=1, time=5), "not for time 6"),
         (targeted(j=2), "cohort is empty"),
         (PREDICTIONS.replace("p1,p2,p3", "p_a,p_b,p_c"), "not clear which of the states"),

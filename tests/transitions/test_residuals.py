@@ -121,6 +121,11 @@ def test_without_censoring_the_intervals_of_scores_match_their_spread_over_resam
         )
 
 
+def test_the_interval_of_a_brier_score_stops_at_0():
+    sure = PREDICTIONS.replace("0.3,0.2,0.5", "0.01,0.49,0.5")
+    assert run(SPELLS, sure).scores["lower_brier"][0] == 0
+
+
 def test_failed_resamples_are_counted():
     result = run(SPELLS, PREDICTIONS, resamples=200)
     lacking = 0

@@ -69,11 +69,46 @@ def test_files_arrive_one_by_one_and_replace_the_example():
     assert "–" in app.dataframe[0].value["Slope"].to_list()
 
 
-def test_a_file_that_cannot_be_read_takes_the_earlier_result_away():
+def loaded():
     app = on_data_page(started(), ("history.csv", SPELLS), ("predictions.csv", PREDICTIONS))
-    on_data_page(app, ("history.csv", SPELLS.replace("3,1,3,2", "3,2,3,2")))
+    return on_tab(app, app.number_input(key="residuals.horizon").set_value(5.0))
+
+
+def on_tab(app, changed):
+    app.session_state["Data tab"] = "Event histories and predictions"
+    return changed.run()
+
+
+def analysis_of(app):
+    return app.session_state["workspace"].analysis
+
+
+def test_a_refused_upload_loses_nothing():
+    app = on_data_page(loaded(), ("history.csv", SPELLS.replace("3,1,3,2", "3,2,3,2")))
+    assert "Nothing was changed" in text_of(app)
     assert "gap between the spells of person 3" in text_of(app)
-    assert "appear here once" in text_of(go_to(app, "weights"))
+    assert "4 observed at the horizon" in text_of(go_to(app, "weights"))
+
+
+def test_a_horizon_stays_with_its_predictions_and_never_passes_to_others():
+    other = PREDICTIONS.replace("0.3,0.2", "0.1,0.4")
+    app = on_data_page(loaded(), ("age.csv", "id,age\n1,50\n"), ("second.csv", other))
+    assert analysis_of(app).residuals.horizon == 5
+    on_tab(app, app.button(key="remove follow-up 1").click())
+    assert analysis_of(app).follow_up.predictions[0].name == "second.csv"
+    assert analysis_of(app).residuals.horizon is None
+
+
+def test_a_complete_upload_replaces_the_loaded_files():
+    app = on_data_page(loaded(), ("other.csv", "id,time,status,risk\n1,1,1,0.5\n2,6,0,0.4\n"))
+    assert [file.name for file in analysis_of(app).follow_up.inputs] == ["other.csv"]
+    assert analysis_of(app).residuals.horizon is None
+
+
+def test_review_without_a_study_shows_the_table_once():
+    app = go_to(loaded(), "review")
+    assert not app.exception
+    assert len(app.dataframe) == 1
 
 
 CHANGES = {

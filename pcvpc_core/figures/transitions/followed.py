@@ -10,7 +10,7 @@ from pcvpc_core.figures.transitions.residuals import titled
 from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT, probability_histogram, weight_histogram
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import summarise_weights, trust
-from pcvpc_core.transitions.exploration import weighting_at
+from pcvpc_core.transitions.exploration import round_times, weighting_at
 from pcvpc_core.transitions.statements import setting
 from pcvpc_core.wording import label
 
@@ -26,6 +26,7 @@ LOOKS: list[tuple[Color, Dash]] = [
 
 def censoring_figure(result: ResidualResult) -> Figure:
     horizon = result.sample.cohort.target.horizon
+    ticks = {time: label(time) for time in round_times(horizon, 3)}
     curves: list[Mark] = []
     counts: list[Mark] = []
     names = {}
@@ -35,7 +36,7 @@ def censoring_figure(result: ResidualResult) -> Figure:
         curves.append(
             Line(rows["time"], rows["followed"], steps=True, color=color, dash=dash, width=2, name=name)
         )
-        shown = rows.iloc[:: (len(rows) - 1) // 5]
+        shown = rows[rows["time"].isin(ticks)]
         counts.append(
             Labels(
                 shown["time"], np.full(len(shown), -place), [f"{n:,}" for n in shown["at_risk"]], color=color
@@ -45,13 +46,13 @@ def censoring_figure(result: ResidualResult) -> Figure:
     limits = (-0.04 * horizon, 1.04 * horizon)
     top = Panel(
         curves,
-        Axis(limits=limits, link="time", labelled=False),
+        Axis(limits=limits, link="time", ticks=ticks, labelled=False),
         Axis("Still followed", limits=(0, 1.03)),
         "Censoring curves",
     )
     bottom = Panel(
         counts,
-        Axis("Time from the landmark", limits=limits, link="time"),
+        Axis("Time from the landmark", limits=limits, link="time", ticks=ticks),
         Axis(ticks=names, limits=(0.4 - len(names), 0.6)),
         "Number at risk",
     )
@@ -68,8 +69,8 @@ def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Fig
     own = sample.cohort.target.horizon
     horizon = horizon or result.settings.other_horizon or own
     weighting = weighting_at(sample, horizon)
-    rules: list[Mark] = [Rule(x=own, label="predicted"), Rule(x=horizon, color="alert", dash="dash")]
-    people = _lines(sweep, {"n_observed": "Observed people", "ess": "Effective sample size"}, LOOKS[4:])
+    rules: list[Mark] = [Rule(x=own, label="predictions"), Rule(x=horizon, color="alert", dash="dash")]
+    people = _lines(sweep, {"n_observed": "Number observed", "ess": "Effective sample size"}, LOOKS[4:])
     states = {
         f"observed_{state}": titled(state) for state in sample.destinations if f"observed_{state}" in sweep
     }

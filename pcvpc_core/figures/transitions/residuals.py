@@ -58,7 +58,7 @@ def residuals_figure(result: ResidualResult) -> Figure:
             )
         )
     states = Axis(
-        f"State at time {label(target.time)}, from {target.start_state} at time {label(target.landmark)}",
+        f"State at time {label(target.time)}, starting from {target.start_state} at time {label(target.landmark)}",
         ticks=dict(zip(place.tolist(), table["destination"], strict=True)),
         limits=(-0.55, len(table) - 0.45),
     )

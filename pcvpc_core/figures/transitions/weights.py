@@ -35,7 +35,7 @@ def weight_histogram(
     """Uncapped weights, with 0 for the unobserved. The five heaviest are marked, as a bar of one is easily missed."""
     seen = weights[weights > 0]
     low, high = min(seen.min(), 1.0), max(seen.max(), 1.2, cap if cap < 3 * seen.max() else 0)
-    axis = weight_axis("Censoring weight, 1 / G", high)
+    axis = weight_axis("Weight = 1 / chance of being followed", high)
     counts, edges = np.histogram(
         seen, (np.geomspace if axis.log else np.linspace)(low, high * (1 + 1e-9), 31)
     )
@@ -95,7 +95,10 @@ def probability_histogram(probability: Floats, weights: Floats, *, units: str = 
         Rule(x=SMALL_PROBABILITY, label=f"{SMALL_PROBABILITY}", color="alert"),
     ]
     return Panel(
-        marks, Axis("G", limits=(0, 1.005)), Axis(units.capitalize()), "Chance of being followed to the end"
+        marks,
+        Axis("Chance, G", limits=(0, 1.005)),
+        Axis(units.capitalize()),
+        "Chance of being followed to the end",
     )
 
 

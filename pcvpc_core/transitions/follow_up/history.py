@@ -1,5 +1,6 @@
 """The columns of an event history, read as times, flags and states."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
 from pcvpc_core.errors import InputError
+from pcvpc_core.findings import Finding, Level
 from pcvpc_core.tables import Table
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import (
@@ -23,18 +25,7 @@ from pcvpc_core.transitions.follow_up.roles import LAYOUTS, Reading
 from pcvpc_core.transitions.settings import FollowUpSettings
 from pcvpc_core.wording import listed
 
-CENSORED_WORDS = {
-    "censored",
-    "censor",
-    "censoring",
-    "cens",
-    "none",
-    "noevent",
-    "s0",
-    "lost",
-    "losttofollowup",
-    "ltfu",
-}
+CENSORED_WORDS = re.compile("cens|censor|censored|censoring|none|noevent|s0|lost|losttofollowup|ltfu")
 STARTING_WORDS = {"alive", "well", "healthy", "eventfree", "stable", "entry", "initial", "start"}
 
 
@@ -50,7 +41,10 @@ class History:
     """The states that have predictions."""
     all_predicted: bool
     """Whether those sum to 1, so that the initial state must be among them."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+
+    def note(self, text: str, level: Level = "note") -> None:
+        self.notes.append(Finding(level, text, "data"))
 
     def column(self, *roles: str) -> pd.Series:
         """The column of the first of these roles that the table has."""
@@ -75,7 +69,7 @@ class History:
         first = self.column("start") if first is None and self.has("start") else first
         if first is None or first.dtype.kind != "M":
             return None
-        self.notes.append(f'Dates are counted in days from each person\'s first "{first.name}".')
+        self.note(f'Dates are counted in days from each person\'s first "{first.name}".')
         return first.groupby(self.ids).transform("min")
 
     def times(self, column: pd.Series, *, complete: bool = True) -> Floats:
@@ -111,7 +105,7 @@ class History:
     def states(self, column: pd.Series, *, zero_is_state: bool) -> pd.Series:
         """The column's states, with "" wherever it says "censored"."""
         if column.name == self.reading.roles.get("censored"):
-            self.notes.append(f'In "{column.name}", 0 is read as the event and any other value as censored.')
+            self.note(f'In "{column.name}", 0 is read as the event and any other value as censored.')
             self.refuse(column.isna(), f'column "{column.name}" is empty for {{people}}. Fill in 0 or 1.')
             happened = labels(column).str.casefold().isin(["0", "false", "no", "n"])
             return happened.map({True: "1", False: ""})
@@ -123,7 +117,7 @@ class History:
             return [named(self.settings.censored_value, values) or ""]
         # A word such as "lost" is a state of its own if the model predicts it.
         unpredicted = [value for value in values if not named(value, self.predicted)]
-        words = [value for value in unpredicted if not value or plain(value) in CENSORED_WORDS]
+        words = [value for value in unpredicted if not value or CENSORED_WORDS.fullmatch(plain(value))]
         if zero_is_state or (words and "0" in self.predicted):
             return words
         return words + [value for value in values if value.casefold() in ("0", "false", "no")]
@@ -134,21 +128,34 @@ class History:
             return named(self.settings.initial_state, seen) or canonical(self.settings.initial_state)
         unentered = [state for state in self.predicted if not named(state, seen)]
         unpredicted = [state for state in seen if state and not named(state, self.predicted)]
-        candidates = (
-            in_order(unentered or self.predicted) if self.all_predicted else unpredicted * ("" not in seen)
-        )
-        if len(candidates) > 1:
-            numbered = candidates[:1] if candidates[0].isdecimal() else []
-            candidates = [state for state in candidates if plain(state) in STARTING_WORDS] or numbered
-        elif not candidates and "" in seen:
-            candidates = ["event-free"]
+        if self.all_predicted:
+            # Elimination alone would make p2 the start where a 0/1 status stands beside p1 and p2.
+            likely = _starting(self.predicted)
+            candidates = [state for state in unentered or self.predicted if state in likely]
+        else:
+            candidates = ["event-free"] if "" in seen else _starting(unpredicted)
         if len(candidates) != 1:
             raise InputError(
-                f"{self.table.name} does not say which state people start in. Name the initial state; "
-                f"the states are {listed(in_order(filter(None, [*seen, *self.predicted])), 12)}."
+                f"{self.table.name} does not say which state people start in. It shows them entering "
+                f"{listed(filter(None, seen), 12)}, and the predictions are for "
+                f"{listed(self.predicted, 12) or 'one event'}. Name the initial state or, if the tables code states "
+                "differently, each state's prediction column."
             )
-        self.notes.append(f"Everyone is taken to start in state {candidates[0]}.")
+        self.note(f"Everyone is taken to start in state {candidates[0]}.")
         return named(candidates[0], seen) or candidates[0]
 
     def spells(self, start: object, stop: object, source: object, target: object) -> pd.DataFrame:
         return pd.DataFrame({"id": self.ids, "start": start, "stop": stop, "from": source, "to": target})
+
+
+def with_sources(spells: pd.DataFrame, initial: str) -> pd.DataFrame:
+    """Fills in "from" with the state last entered, for spells in order of time."""
+    entered = spells["to"].astype("category").cat.set_categories(in_order({*spells["to"], initial} - {""}))
+    earlier = entered.groupby(spells["id"]).ffill().groupby(spells["id"]).shift()
+    return spells.assign(**{"from": earlier.fillna(initial).astype(object)})
+
+
+def _starting(states: list[str]) -> list[str]:
+    """Those named like a start, or else the lowest number, or else all."""
+    numbered = [state for state in in_order(states)[:1] if state.isdecimal()]
+    return [state for state in states if plain(state) in STARTING_WORDS] or numbered or states

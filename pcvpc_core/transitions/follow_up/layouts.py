@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
-from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import (
-    canonical,
     in_order,
     labels,
     refuse,
 )
-from pcvpc_core.transitions.follow_up.history import History
+from pcvpc_core.transitions.follow_up.history import History, with_sources
+from pcvpc_core.transitions.follow_up.state_times import from_state_times
 from pcvpc_core.transitions.settings import Layout
-from pcvpc_core.wording import counted, listed
+from pcvpc_core.wording import listed
+
+_OUTCOME = ("state", "to", "status", "censored")
 
 
 def _from_to(history: History) -> pd.DataFrame:
@@ -42,15 +41,8 @@ def _mstate(history: History) -> pd.DataFrame:
     return rows[(rows["to"] != "") | (moves == 0)].drop_duplicates(spell)
 
 
-def _with_sources(spells: pd.DataFrame, initial: str) -> pd.DataFrame:
-    """Fills in "from" with the state last entered, for spells in order of time."""
-    entered = spells["to"].astype("category").cat.set_categories(in_order({*spells["to"], initial} - {""}))
-    earlier = entered.groupby(spells["id"]).ffill().groupby(spells["id"]).shift()
-    return spells.assign(**{"from": earlier.fillna(initial).astype(object)})
-
-
 def _entered(history: History) -> pd.Series:
-    outcome = history.column("state", "to", "status", "censored")
+    outcome = history.column(*_OUTCOME)
     moved = history.moved(outcome)
     history.refuse(
         outcome.isna() & moved & (history.reading.layout == "final_state"),
@@ -63,15 +55,7 @@ def _survival(history: History) -> pd.DataFrame:
     start, stop = history.times(history.column("start")), history.times(history.column("stop"))
     spells = history.spells(start, stop, "", entered := _entered(history))
     spells = spells.assign(stays=entered == "").sort_values(["start", "stop", "stays"]).drop(columns="stays")
-    later = spells["id"].duplicated()
-    firsts = set(spells["to"][~later])
-    if len(firsts) == 1 and not firsts & set(spells["to"][later]) and history.settings.layout == "auto":
-        raise InputError(
-            f"{history.table.name}: every history begins with the same state, so the column may hold the state "
-            "occupied during each spell. Add columns from and to; or, if it is the state entered at the "
-            'spell\'s end, choose the layout "survival".'
-        )
-    spells = _with_sources(spells, history.initial_state(entered))
+    spells = with_sources(spells, _initial_unless_occupied(history, spells["id"], entered))
     if "0" in history.predicted and "0" not in set(entered):
         refuse(
             spells["from"] == spells["to"],
@@ -80,6 +64,24 @@ def _survival(history: History) -> pd.DataFrame:
             'as well as "no transition". Write "censored" for the latter.',
         )
     return spells
+
+
+def _initial_unless_occupied(history: History, ids: pd.Series, entered: pd.Series) -> str:
+    """The same columns may hold the state during each spell, which is refused. `ids` are in order of time."""
+    if history.settings.layout != "auto":
+        return history.initial_state(entered)
+    states = history.states(history.column(*_OUTCOME), zero_is_state=False)[ids.index]
+    later = ids.duplicated()
+    firsts = set(states[~later])
+    if len(firsts) > 1 or (firsts == {""} and "" in set(states[later])):
+        initial = history.initial_state(entered)
+        if initial not in set(states[~later & ids.duplicated(keep="last")]):
+            return initial
+    raise InputError(
+        f"{history.table.name}: histories begin with the initial state, or all with the same, so the column may "
+        "hold the state occupied during each spell. Add columns from and to; or, if it is the state entered at "
+        'the spell\'s end, choose the layout "survival".'
+    )
 
 
 def _final_state(history: History) -> pd.DataFrame:
@@ -94,8 +96,14 @@ def _final_state(history: History) -> pd.DataFrame:
                 f"{history.table.name}: people are censored in states {listed(in_order(censored_in))}, but one "
                 "row each does not say when they got there. Add a column of entry times per state."
             )
-    history.notes.append("A final state other than the initial one is read as entered at the row's time.")
-    return history.spells(start, stop, history.initial_state(entered), entered)
+    initial = history.initial_state(entered)
+    if initial.isdecimal() and {"", initial} <= set(entered) and history.settings.censored_value is None:
+        raise InputError(
+            f"{history.table.name}: {initial} would be both the initial state and an event. Give each event's "
+            f"prediction column; or, if {initial} means still in the initial state, name the value for no transition."
+        )
+    history.note("A final state other than the initial one is read as entered at the row's time.")
+    return history.spells(start, stop, initial, entered)
 
 
 def _msm(history: History) -> pd.DataFrame:
@@ -112,69 +120,11 @@ def _msm(history: History) -> pd.DataFrame:
     refuse(
         is_first & (visits["to"] == ""), visits["id"], f"{history.table.name}: {{people}} start in no state."
     )
-    spells = _with_sources(visits, visits["to"].iloc[0])
+    spells = with_sources(visits, visits["to"].iloc[0])
     spells["from"] = spells["from"].mask(is_first, spells["to"])
     spells["start"] = spells.groupby("id")["stop"].shift().fillna(spells["stop"])
-    history.notes.append(
-        "Each change of state is read as happening exactly at its row's time, not between visits."
-    )
+    history.note("Each change of state is read as happening exactly at its row's time, not between visits.")
     return spells
-
-
-def _state_times(history: History) -> pd.DataFrame:
-    frame, (initial, states) = history.table.frame, _entry_states(history)
-    start = history.times(history.column("start")) if history.has("start") else np.zeros(len(frame))
-    events, seen = [], []
-    for state, (column, flag) in zip(states, history.reading.entries.values(), strict=True):
-        time = history.times(frame[column], complete=False)
-        entered = history.flags(frame[flag]) if flag else ~np.isnan(time)
-        history.refuse(entered & np.isnan(time), f'"{flag}" is 1 but "{column}" is empty for {{people}}.')
-        events.append(history.spells(start, time, "", state)[entered])
-        seen.append(time)
-    end = _end_of_follow_up(history, np.fmax.reduce(seen))
-    spells = pd.concat([*events, history.spells(start, end, "", "")])
-    end_of_row = pd.Series(end, index=frame.index)[spells.index].to_numpy()
-    if late := int((spells["stop"] > end_of_row).sum()):
-        history.notes.append(
-            f"{counted(late, 'event')} after the end of follow-up {'is' if late == 1 else 'are'} ignored."
-        )
-    spells = spells[spells["stop"] <= end_of_row].sort_values("stop", kind="stable").reset_index(drop=True)
-    spells["start"] = spells.groupby("id")["stop"].shift().fillna(spells["start"])
-    return _with_sources(spells, initial)
-
-
-def _end_of_follow_up(history: History, last_seen: Floats) -> Floats:
-    end = last_seen
-    if history.has("stop", "time"):
-        end = history.times(history.column("stop", "time"), complete=False)
-        end = np.where(np.isnan(end), last_seen, end)
-    history.refuse(np.isnan(end), "no column says when the follow-up of {people} ended. Add an end time.")
-    return end
-
-
-def _entry_states(history: History) -> tuple[str, list[str]]:
-    """The initial state, and a state per time column. Numbered predictions number the columns in order."""
-    entries, predicted = history.reading.entries, in_order(history.predicted)
-    if not entries:
-        raise InputError(
-            f"{history.table.name} has no times of entering a state. Name a column for each state."
-        )
-    numbered = bool(predicted) and all(map(str.isdecimal, predicted)) and not history.settings.entry_times
-    if not numbered:
-        spelt = {plain(state): state for state in predicted}
-        states = [spelt.get(plain(state), canonical(state)) for state in entries]
-        return history.initial_state(pd.Series([*states, ""])), states
-    if len(predicted) - history.all_predicted != len(entries):
-        raise InputError(
-            f"{history.table.name} has times for {listed(entries, 12)}, which cannot be matched in order to the "
-            f"predicted states {listed(predicted, 12)}. Name the column of entry times for each state."
-        )
-    initial, states = predicted[0] if history.all_predicted else "event-free", predicted[-len(entries) :]
-    pairs = (f"{state} is {stem}" for state, stem in zip(states, entries, strict=True))
-    history.notes.append(
-        f"States follow the order of the columns: {initial} is the start, {listed(pairs, 12)}."
-    )
-    return initial, states
 
 
 TO_SPELLS: dict[Layout, Callable[[History], pd.DataFrame]] = {
@@ -182,6 +132,6 @@ TO_SPELLS: dict[Layout, Callable[[History], pd.DataFrame]] = {
     "mstate": _mstate,
     "survival": _survival,
     "msm": _msm,
-    "state_times": _state_times,
+    "state_times": from_state_times,
     "final_state": _final_state,
 }

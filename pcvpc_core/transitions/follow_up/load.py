@@ -57,7 +57,7 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
     seen, spells = _coded(TO_SPELLS[reading.layout](source), ids, main.name)
     states, predictions = _matched(predictions, seen, spells)
     columns, covariates, uses = _joined(ordered, row_ids, taken, found, ids, source)
-    notes = [Finding("note", note, "data") for note in source.notes] + _unmatched(uses, row_ids)
+    notes = source.notes + _unmatched(uses, row_ids)
     inputs = tuple(table.file for table in given)
     return FollowUp(
         inputs, settings, uses, reading, ids, states, spells, predictions, columns, covariates, tuple(notes)
@@ -76,6 +76,11 @@ def _find_history(tables: list[Table], settings: FollowUpSettings) -> tuple[Tabl
             table, reading = min(
                 readings, key=lambda pair: (is_long(pair[0].frame), pair[1].layout in ONE_ROW_EACH)
             )
+            alike = [one.name for one, its in readings if its == reading and not is_long(one.frame)]
+            if len(alike) > 1 and reading.layout not in ONE_ROW_EACH:
+                raise InputError(
+                    f"{listed(alike)} are each an event history. Give one, or join them into one table."
+                )
             return table, read_as_history(table, settings) or reading
     raise InputError(
         f"No event history was recognised. {tables[0].name} has the columns {listed(tables[0].frame.columns, 20)}. "
@@ -167,18 +172,22 @@ def _matched(
 ) -> tuple[tuple[str, ...], tuple[Predictions, ...]]:
     """Gives predictions the history's spelling of states. A predicted state that nobody entered is added."""
     entered = [states[state] for state in np.unique(spells.target) if state != NO_TRANSITION]
-    matched = []
+    initial, matched = np.unique(spells.source[spells.is_first]), []
     for model in predictions:
         spelling = {state: named(state, states) or state for state in model.columns}
         if THE_EVENT in spelling and len(entered) == 1:
             spelling = {THE_EVENT: entered[0]}
-        if not set(spelling.values()) & set(states):
+        unseen = [state for state in spelling.values() if state not in states]
+        unpredicted = set(entered) - {*spelling.values(), *(states[state] for state in initial)}
+        if len(unseen) == len(spelling) or (unseen and unpredicted):
+            columns = dict.fromkeys(
+                name for state, name in model.columns.items() if spelling[state] in unseen
+            )
             raise InputError(
                 f"{model.name}: it is not clear which of the states {listed(states, 12)} is predicted by "
-                f"{listed(dict.fromkeys(model.columns.values()))}. Name each column p_<state>, or give the column "
-                "of each state."
+                f"{listed(columns)}. Name each column p_<state>, or give the column of each state."
             )
-        states = states + [state for state in spelling.values() if state not in states]
+        states = states + unseen
         matched.append(model.renamed(spelling))
     return tuple(states), tuple(matched)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from pcvpc_core.arrays import Flags
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import InputFile
+from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
 from pcvpc_core.transitions.follow_up.predictions import Predictions
 from pcvpc_core.transitions.follow_up.roles import Reading
@@ -71,8 +72,25 @@ class FollowUp:
         absorbs = (endings > 0) & (exits == 0)
         if self.reading.layout != "state_times":
             absorbs |= endings > 0.75 * entries
+        else:
+            absorbs |= np.isin(self.states, self.predictions[0].never_left)
         absorbs[spells.source[spells.is_first & (spells.stop > spells.start)]] = False
         return tuple(state for state, absorbing in zip(self.states, absorbs, strict=True) if absorbing)
+
+    @cached_property
+    def must_name_absorbing(self) -> bool:
+        """Final states cannot show who died and who was merely last seen ill.
+
+        Signs of the latter are states described in words, and a heap of entries at the close of the study.
+        """
+        if self.reading.layout != "final_state" or len(self.proposed_absorbing) < 2:
+            return False
+        described = (
+            plain(self.reading.roles.get("state", "")).endswith("state") and not self.states[0].isdecimal()
+        )
+        moves, close = self.spells.stop[self.spells.target != NO_TRANSITION], self.spells.stop.max()
+        _, tied_earlier = np.unique(moves[moves < close], return_counts=True)
+        return described or bool((moves == close).sum() > tied_earlier.max(initial=1))
 
     def history_of(self, person: str) -> pd.DataFrame:
         """One person's spells, on the clock of the input."""

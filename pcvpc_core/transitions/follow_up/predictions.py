@@ -18,11 +18,13 @@ _COLUMN = re.compile(rf"((?:{_WORDS})[_. ]?state|{_WORDS})(?:[_. ]*(\d+)|[_. ]+(
 _UNCERTAINTY = re.compile(r"(se|sd|var|lower|upper|lcl|ucl)(state)?\d+")
 _PROBABILITY_NAMES = _WORDS.replace("|", " ") + " pstate predictedrisk predictedprobability"
 _DESTINATION_NAMES = "destination to tostate state k"
+_EVENT_WORDS = {"event", "dead", "death", "died"}
+_UNITS = ("", "time", "day", "days", "week", "weeks", "month", "months", "year", "years")
 TARGET_NAMES = {
     "start state": "startstate j from fromstate",
-    "landmark": "landmark landmarktime s",
-    "horizon": "horizon tau",
-    "time": "time t teval",
+    "landmark": " ".join(f"landmark{unit}" for unit in _UNITS) + " lm tlm s",
+    "horizon": " ".join(f"horizon{unit}" for unit in _UNITS) + " timehorizon predictionhorizon tau",
+    "time": "time times t teval evaltime",
 }
 """A horizon counts from the landmark; a time counts from 0, like the times of the history."""
 
@@ -47,6 +49,15 @@ class Predictions:
     def sum_to_one(self) -> bool:
         totals = self.values.sum(axis=1)
         return self.values.shape[1] > 1 and bool(abs(totals[totals > 0].median() - 1) < 0.02)
+
+    @property
+    def never_left(self) -> list[str]:
+        """Start states from which the model predicts no move."""
+        start = self.targets.get("start state", pd.Series()).to_numpy()
+        own = {
+            state: self.values[state].to_numpy()[start == state] for state in self.values if state in start
+        }
+        return [state for state, staying in own.items() if (staying > 1 - 1e-9).all()]
 
     def renamed(self, states: dict[str, str]) -> Self:
         columns = {states[state]: column for state, column in self.columns.items()}
@@ -121,7 +132,12 @@ def _families(frame: pd.DataFrame, states: list[str], *, doubtful: bool) -> list
             state = canonical(match[2] or match[3] or match[4])
             families.setdefault(plain(match[1]), {})[spelt.get(plain(state), state)] = column
     if doubtful:
-        risk = first_column(frame, _PROBABILITY_NAMES)
+        # Where the history only numbers its outcome, a lone p_dead is the risk of that.
+        lone = [
+            columns for columns in families.values() if len(columns) == 1 and all(map(str.isdecimal, states))
+        ]
+        events = (name for columns in lone for state, name in columns.items() if plain(state) in _EVENT_WORDS)
+        risk = first_column(frame, _PROBABILITY_NAMES) or next(events, None)
         return [{THE_EVENT: risk}] if risk else [columns for columns in families.values() if len(columns) > 1]
     bare = {
         spelt[name]: column

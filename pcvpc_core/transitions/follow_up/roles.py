@@ -18,7 +18,7 @@ ROLE_NAMES = {
     "stop": "tstop stop stoptime stopdate stopday end endtime enddate endday time2 exit exittime exitdate "
     "followup followuptime futime ftime lastcontact lastcontactdate dtcens",
     "from": "from fromstate statefrom istate",
-    "to": "to tostate stateto",
+    "to": "to tostate stateto nextstate newstate",
     "time": "time t date visitdate visittime day days weeks months years aval adt",
     "state": "state endstate finalstate event outcome cause fstatus",
     "status": "status died dead death",
@@ -36,7 +36,8 @@ LAYOUTS: dict[Layout, str] = {
 ONE_ROW_EACH = ("state_times", "final_state")
 
 _TIME_SUFFIX = re.compile(r"(?<=.)(time|date|day|days)$|^(timeto|dateof|time|date)(?=[a-z])")
-_FLAG_SUFFIXES = ("s", "status", "event", "flag")
+CENSORING_SUFFIXES = ("cnsr", "censored")
+_FLAG_SUFFIXES = ("s", "status", "event", "flag", *CENSORING_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def read_as_history(table: Table, settings: FollowUpSettings) -> Reading | None:
     found = {
         role: first_column(free, names) for role, names in ROLE_NAMES.items() if role not in settings.roles
     }
+    if found.get("to") and found.get("from", "given") is None and "state" in found:
+        found["from"] = found.pop("state")
     roles = {role: column for role, column in (found | given).items() if column}
     if "id" not in roles:
         return None
