@@ -1,6 +1,7 @@
 """Times the features and prints the table in docs/benchmarks.md: python -m benchmarks [PART ...] [--seed N]"""
 
 import argparse
+import compileall
 import importlib
 import secrets
 import tempfile
@@ -37,6 +38,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(unknown)}")
+    for package in ("pcvpc_core", "pcvpc_ui"):  # as installing does
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
     print(f"Seed {arguments.seed}.")
     for part in arguments.parts or PARTS:
         print(f"\n## {PARTS[part]}\n\n{HEADER}")

@@ -12,15 +12,16 @@ from tests.browser.driver import Dashboard, chromium_path, launched, serving
 # Resolves two frames after the last of the plots has been drawn again.
 _WATCH = """(selector) => {
     const draws = () => [...document.querySelectorAll(selector)].map((plot) => plot.dataset.draws);
-    const before = draws();
+    const before = draws(), start = performance.now();
     window.gesture = null;
     for (const kind of ["pointerup", "keydown"])
         addEventListener(kind, () => (window.gesture = performance.now()), true);
-    window.repaint = new Promise((done) => {
+    window.repaint = new Promise((done, fail) => {
         const check = () => {
             const now = draws();
             if (now.length && now.every((count, index) => count && count !== before[index]))
                 requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now() - window.gesture)));
+            else if (performance.now() > start + 60000) fail(new Error("nothing was repainted"));
             else setTimeout(check, 5);
         };
         check();
@@ -71,7 +72,7 @@ def _review(dashboard: Dashboard, data: str, peer: float | None, plots: str) -> 
     page, vpc = dashboard.page, ".st-key-plot-vpc .plot"
 
     def drag(turn: int) -> None:
-        dashboard.hold_edge(7, 16 if turn % 2 else -16)
+        dashboard.hold_edge(7, 45 if turn % 2 else -45)
         page.mouse.up()
 
     def percentiles(turn: int) -> None:

@@ -1,5 +1,7 @@
 """The `pcvpc` command. Bad input ends with one message and exit status 2."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -37,8 +39,13 @@ class _DashboardByDefault(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="pcvpc")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Visual predictive checks and censoring-weighted transition residuals.
 
     Without a command, opens the dashboard on the named files, on a saved analysis or on an example.
     """
+    if ctx.invoked_subcommand != "dashboard":
+        # Searching the libraries' objects for garbage, on import and on exit, takes a tenth of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)

@@ -15,11 +15,16 @@ from pcvpc_ui.widgets import progress_bar, reporting_errors
 def start() -> None:
     st.set_page_config(page_title="pcvpc", page_icon=ROOT / "assets" / "icon.svg", layout="wide")
     st.html(ROOT / "assets" / "style.css")
-    if "started" in st.session_state:
-        return
+    # Always there, since a plot that changes its place on the page is built anew and loses its zoom.
+    with st.container():
+        if "started" not in st.session_state:
+            _open_first()
+    st.session_state["started"] = True
+
+
+def _open_first() -> None:
     if files := json.loads(os.environ.get(FILES_VARIABLE, "[]")):
         with reporting_errors(), progress_bar("Reading the files") as progress:
             open_files(files, progress)
     else:
         state.open_example("right_model")
-    st.session_state["started"] = True

@@ -12,6 +12,7 @@ from pcvpc_core.examples import STUDIES, example_files
 from pcvpc_core.figures.vpc import Look
 from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.transitions import FollowUp, ResidualSettings, load_follow_up
+from pcvpc_core.vpc.editing import regrouped
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study, load_study
 
@@ -50,12 +51,9 @@ def change(section: Section, **changes: Any) -> None:
     update(**{section: replace(getattr(analysis(), section), **changes)})
 
 
-def restart_bins(**changes: Any) -> None:
-    """For a change of x or strata: whatever was typed for the old bins or strata no longer fits."""
-    before, default = analysis().vpc, VpcSettings()
-    outdated = (tuple, dict) if "x" in changes else (dict,)
-    typed = [name for name in ("bins", "reference") if isinstance(getattr(before, name), outdated)]
-    change("vpc", **{name: getattr(default, name) for name in typed} | changes)
+def regroup(**changes: Any) -> None:
+    """A change of x or strata, after which earlier bins cannot be gone back to."""
+    update(vpc=regrouped(analysis().vpc, **changes))
     workspace().earlier_bins = []
 
 

@@ -23,6 +23,7 @@ from pcvpc_core.vpc.study.audit import files_table, row_groups
 from pcvpc_core.wording import counted
 from pcvpc_ui import state
 from pcvpc_ui.navigation import page
+from pcvpc_ui.report.opening import is_to_open, open_files
 from pcvpc_ui.study_roles import role_editor
 from pcvpc_ui.widgets import bound, plain, progress_bar, show_findings
 
@@ -103,6 +104,10 @@ def _attempt(then: str | None = None) -> Pending | None:
         return pending
     try:
         with progress_bar("Reading the tables") as progress:
+            if is_to_open(pending.inputs):
+                open_files(pending.inputs, progress)
+                _discard()
+                st.switch_page(page("Report"))
             pending.tables = choose_tables(pending.inputs, pending.settings)
             study = pair_tables(pending.tables, pending.settings, progress)
     except InputError as refusal:

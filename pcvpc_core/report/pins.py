@@ -13,6 +13,7 @@ from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.figures import FIGURES
 from pcvpc_core.report.inputs import digest_as_read, inputs_of, refiltered
 from pcvpc_core.transitions import ResidualSettings
+from pcvpc_core.vpc.editing import regrouped
 from pcvpc_core.vpc.kinds import KINDS, kind_of
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study
@@ -154,24 +155,12 @@ def usual_grid(
     splits = [(), *((column,) for column in strata)]
     pins = []
     for split, axis, log in itertools.product(splits, axes, log_y if "percentiles" in uses else [False]):
-        vpc = _regrouped(analysis.vpc, split, None if axis == present else axis)
+        cuts = {column: cut for column, cut in analysis.vpc.cuts.items() if column in split}
+        vpc = regrouped(
+            analysis.vpc, stratify=split, cuts=cuts, x=analysis.vpc.x if axis == present else axis
+        )
         pins.append(pin(replace(analysis, vpc=vpc, look=replace(analysis.look, log_y=log)), "vpc"))
     return pins
-
-
-def _regrouped(settings: VpcSettings, stratify: tuple[str, ...], other_x: str | None) -> VpcSettings:
-    """Numbers that were typed for other strata or another x no longer fit, nor does a nominal time."""
-    default, changes = VpcSettings(), {}
-    for name in ("bins", "reference"):
-        value = getattr(settings, name)
-        of_strata = isinstance(value, dict) and stratify != settings.stratify
-        of_x = isinstance(value, tuple | dict) or (name == "bins" and isinstance(value, str))
-        if of_strata or (of_x and other_x):
-            changes[name] = getattr(default, name)
-    if "bins" in changes:
-        changes["binning"] = default.binning
-    cuts = {column: cut for column, cut in settings.cuts.items() if column in stratify}
-    return replace(settings, stratify=stratify, cuts=cuts, x=other_x or settings.x, **changes)
 
 
 def exhibit(analysis: Analysis, pinned: Pin, number: int = 1) -> Exhibit:

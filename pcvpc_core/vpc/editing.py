@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,19 @@ def edit_edges(
         edges.append(add)
     lists[which] = tuple(sorted(set(edges)))
     return with_edges(result, lists)
+
+
+def regrouped(settings: VpcSettings, **changes: Any) -> VpcSettings:
+    """With another x or other strata. Numbers typed for the old ones no longer fit, nor does a nominal time."""
+    new, default = replace(settings, **changes), VpcSettings()
+    other_strata = any(
+        getattr(new, name) != getattr(settings, name) for name in ("stratify", "cuts", "pool_endpoints")
+    )
+    outdated: tuple[type, ...] = (tuple, dict) if new.x != settings.x else (dict,) if other_strata else ()
+    if isinstance(new.bins, outdated) or (new.x != settings.x and isinstance(new.bins, str)):
+        new = replace(new, bins=default.bins, binning=default.binning)
+    per_bin = isinstance(new.reference, tuple | dict) and (new.x != settings.x or other_strata)
+    return replace(new, reference=default.reference) if per_bin else new
 
 
 def current_references(result: VpcResult) -> list[Numbers]:

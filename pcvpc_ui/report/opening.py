@@ -36,7 +36,7 @@ def uploader() -> None:
     try:
         with progress_bar("Opening") as progress:
             files = [open_input(upload) for upload in uploads]
-            if not any(_is_settings(file) or is_saved(file) for file in files):
+            if not is_to_open(files):
                 raise InputError("Add a settings file (.toml), or a zip that pcvpc saved.")
             open_files(files, progress)
     except InputError as refusal:
@@ -70,6 +70,11 @@ def open_files(files: Sequence[Source], progress: Progress) -> None:
         _apply(load_settings(given[0]), others, progress)
     else:
         _adopt(Settings().applied_to(progress, **Settings().by_use(others)), Report())
+
+
+def is_to_open(files: Sequence[Source]) -> bool:
+    """True if they are more than tables."""
+    return any(_is_settings(file) or is_saved(file) for file in files)
 
 
 def _is_settings(file: Source) -> bool:

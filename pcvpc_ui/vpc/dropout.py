@@ -7,7 +7,8 @@ from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
 from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.panels import verdict, weight_metrics
 from pcvpc_ui.vpc.attempt import attempt
-from pcvpc_ui.vpc.sidebar import dropout_controls, dropout_switch
+from pcvpc_ui.vpc.folded import dropout_controls
+from pcvpc_ui.vpc.sidebar import dropout_switch
 from pcvpc_ui.widgets import plain, reporting_errors, show_table
 
 

@@ -1,35 +1,21 @@
 """The controls of a predictive check. Only those that apply to its kind are shown."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
 from pcvpc_core.vpc import columns
-from pcvpc_core.vpc.kinds import KINDS, for_kind, kind_of, proposed_kind
+from pcvpc_core.vpc.kinds import KINDS, kind_of
 from pcvpc_core.vpc.result import VpcResult
-from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.strata import DEFAULT_GROUPS, is_continuous
 from pcvpc_core.vpc.study import Study
-from pcvpc_core.wording import label
 from pcvpc_ui import state
-from pcvpc_ui.parsing import as_text, count_or_numbers, number_or_name, numbers
+from pcvpc_ui.parsing import as_text, count_or_numbers, numbers
 from pcvpc_ui.vpc.bins import bin_controls
 from pcvpc_ui.vpc.curves import event_controls, smoothing_controls
+from pcvpc_ui.vpc.folded import folded_controls
 from pcvpc_ui.vpc.reference import reference_controls
-from pcvpc_ui.widgets import bound, choice, plain, setting
-
-_PRESETS = {"pcvpc": "pcvpc", "psn": "PsN", "tidyvpc": "tidyvpc", "vpc": "vpc (R)", "monolix": "Monolix"}
-_QUANTILES = {
-    "linear": "Linear (R type 7)",
-    "weibull": "Weibull (type 6)",
-    "hazen": "Hazen (type 5)",
-    "nearest_rank": "Nearest rank (PsN)",
-}
-_RULES = {"auto": "Automatic", "omit_both": "Omit on both sides", "rank_observed": "Rank the observed"}
-_CORRECTIONS = {"proportional": "Proportional", "additive": "Additive, for logged data", "none": "None"}
-_ON_DIAGNOSTICS = ("npde", "npd", "npc")
+from pcvpc_ui.widgets import bound, plain, setting
 
 
 def vpc_controls(study: Study, result: VpcResult | None) -> None:
@@ -48,7 +34,7 @@ def vpc_controls(study: Study, result: VpcResult | None) -> None:
         event_controls(study)
     strata_controls(study)
     _statistics(uses)
-    _folded(study, kind)
+    folded_controls(study, kind)
 
 
 def _statistics(uses: frozenset[str]) -> None:
@@ -96,27 +82,9 @@ def dropout_switch() -> None:
     )
 
 
-def _folded(study: Study, kind: str) -> None:
-    uses = KINDS[kind].uses
-    folded: dict[str, tuple[bool, Callable[[], None]]] = {
-        "Dropout model": (state.analysis().vpc.dropout_weights, lambda: dropout_controls(study)),
-        "Correction": ("correction" in uses, lambda: _correction(uses)),
-        "Limits of quantification": ("lloq" in uses, _limits),
-        "Kind of check and conventions": (True, lambda: _conventions(study, kind)),
-        "Appearance": (True, lambda: _appearance(study)),
-    }
-    for title, (applies, draw) in folded.items():
-        if applies and (fold := st.expander(title, key=f"fold {title}", on_change="rerun")).open:
-            with fold:
-                draw()
-
-
 def _x_axis(study: Study) -> None:
     def change(column: str) -> None:
-        settings = state.analysis().vpc
-        bins = settings.bins if isinstance(settings.bins, int) else "auto"
-        binning = settings.binning if isinstance(bins, int) else "optimal"
-        state.restart_bins(x=None if column == time else column, bins=bins, binning=binning)
+        state.regroup(x=None if column == time else column)
 
     time = study.roles["time"]
     current = state.analysis().vpc.x or time
@@ -141,7 +109,7 @@ def strata_controls(study: Study) -> None:
         st.multiselect,
         "Strata",
         list(settings.stratify),
-        lambda chosen: state.restart_bins(stratify=tuple(chosen)),
+        lambda chosen: state.regroup(stratify=tuple(chosen)),
         key="strata",
         options=list(dict.fromkeys([*covariates, *settings.stratify])),
         max_selections=2,
@@ -167,184 +135,11 @@ def strata_controls(study: Study) -> None:
             st.toggle,
             "Pool the endpoints",
             settings.pool_endpoints,
-            lambda on: state.restart_bins(pool_endpoints=on),
+            lambda on: state.regroup(pool_endpoints=on),
             key="pool",
             help=hint,
         )
 
 
 def _cutter(column: str) -> Callable[[str], None]:
-    return lambda text: state.restart_bins(cuts={**state.analysis().vpc.cuts, column: count_or_numbers(text)})
-
-
-def dropout_controls(study: Study) -> None:
-    chosen = state.analysis().vpc.dropout_covariates
-    options = list(dict.fromkeys([*columns.covariates(study), *chosen]))
-    hint = "Dropout is always modelled on the latest observed value; add what else drives it."
-    setting(
-        st.multiselect,
-        "Covariates",
-        "vpc",
-        "dropout_covariates",
-        show=list,
-        options=options,
-        placeholder="None",
-        help=hint,
-    )
-    _number_or_column(
-        "Planned end of follow-up", "planned_end", "Last visit", "A time, or a column with one per subject."
-    )
-
-
-def _number_or_column(title: str, name: str, placeholder: str, hint: str) -> None:
-    def read(text: str) -> Any:
-        value = number_or_name(text)
-        return getattr(VpcSettings(), name) if value is None else value
-
-    setting(
-        st.text_input,
-        title,
-        "vpc",
-        name,
-        show=lambda v: "" if v is None else label(v),
-        read=read,
-        placeholder=placeholder,
-        help=hint,
-    )
-
-
-def _correction(uses: frozenset[str]) -> None:
-    def change(correction: str) -> None:
-        settings = state.analysis().vpc
-        bound = settings.lower_bound if correction == "proportional" else 0.0
-        state.change(
-            "vpc",
-            correction=correction,
-            lower_bound=bound,
-            take_logs=settings.take_logs and correction != "proportional",
-        )
-
-    settings = state.analysis().vpc
-    options = {
-        "options": list(_CORRECTIONS),
-        "format_func": _CORRECTIONS.get,
-        "help": "A ratio, or a shift for data on the log scale.",
-    }
-    bound(st.selectbox, "Correction", settings.correction, change, key="correction", **options)
-    if settings.correction == "proportional":
-        _number_or_column(
-            "Lower bound", "lower_bound", "0", "The least that the outcome can be: a number or a column."
-        )
-    else:
-        setting(
-            st.toggle,
-            "Take logarithms first",
-            "vpc",
-            "take_logs",
-            help="Of observations, simulations and predictions.",
-        )
-    toggles = {
-        "variability_correction": (
-            "Correct the variability too",
-            "Give every record of a bin the same simulated spread.",
-        ),
-        "pred_from_simulations": ("Simulated median as PRED", "For tables without a population prediction."),
-        "exclude_invalid_pred": (
-            "Leave out unusable PRED",
-            "Records whose prediction is missing or not above the bound.",
-        ),
-    }
-    for name, (title, hint) in toggles.items():
-        if name in uses and settings.correction != "none":
-            setting(st.toggle, title, "vpc", name, help=hint)
-
-
-def _limits() -> None:
-    for name in ("lloq", "uloq"):
-        _number_or_column(
-            name.upper(), name, "As in the files", "A number, or a column with a limit per record."
-        )
-    choice(
-        "Censored values",
-        "vpc",
-        "censoring_rule",
-        _RULES,
-        help="Automatic picks the rule that is unbiased here.",
-    )
-
-
-def _conventions(study: Study, kind: str) -> None:
-    def switch(chosen: Any) -> None:
-        settings = replace(state.analysis().vpc, kind="auto" if chosen == proposed_kind(study) else chosen)
-        state.update(vpc=for_kind(chosen, settings))
-
-    def adopt(preset: Any) -> None:
-        state.update(vpc=state.analysis().vpc.with_preset(preset))
-
-    uses = KINDS[kind].uses
-    kinds = {
-        name: k.title[0].upper() + k.title[1:]
-        for name, k in KINDS.items()
-        if name == kind or not (name in _ON_DIAGNOSTICS or study.events)
-    }
-    bound(
-        st.selectbox,
-        "Kind",
-        kind,
-        switch,
-        key="kind",
-        options=list(kinds),
-        format_func=kinds.get,
-        help="Proposed from the data.",
-    )
-    hint = "Sets quantiles, closed side, percentiles and band level as that tool does."
-    bound(
-        st.selectbox,
-        "Conventions of",
-        state.analysis().vpc.preset,
-        adopt,
-        key="preset",
-        options=list(_PRESETS),
-        format_func=_PRESETS.get,
-        help=hint,
-    )
-    setting(
-        st.number_input,
-        "Band level (%)",
-        "vpc",
-        "level",
-        format="%g",
-        step=5.0,
-        help="The share of replicates inside a band.",
-    )
-    choice("Quantiles", "vpc", "quantiles", _QUANTILES, help="How a percentile is read off sorted values.")
-    if "closed" in uses:
-        choice(
-            "Bins hold their",
-            "vpc",
-            "closed",
-            {"left": "Left edge", "right": "Right edge"},
-            help="Where a record on an edge goes.",
-        )
-        setting(
-            st.toggle,
-            "Same bins in all strata",
-            "vpc",
-            "shared_bins",
-            help="Otherwise each stratum finds its own.",
-        )
-
-
-def _appearance(study: Study) -> None:
-    setting(st.toggle, "Records", "look", "points", help="Draw each observation as a faint point.")
-    setting(
-        st.toggle,
-        "Whole-figure envelope",
-        "look",
-        "envelope",
-        help="The range of the 95% least extreme simulated figures.",
-    )
-    shown = {"x_unit": state.analysis().vpc.x or study.roles["time"], "y_unit": study.roles["dv"]}
-    for name, column in shown.items():
-        unit, hint = study.units.get(column, ""), "Shown in the axis title."
-        setting(st.text_input, f"Unit of {plain(column)}", "look", name, placeholder=unit, help=hint)
+    return lambda text: state.regroup(cuts={**state.analysis().vpc.cuts, column: count_or_numbers(text)})

@@ -59,12 +59,11 @@ def test_all_four_panels_fit_on_the_first_screen(dashboard):
 
 def test_edges_are_dragged_added_removed_and_undone_while_the_zoom_stays(dashboard):
     page = dashboard.page
-    dashboard.type("Edges", "0, 4, 10, 40")
     page.mouse.move(*dashboard.pixel(1, 8))
     page.mouse.down()
     page.mouse.move(*dashboard.pixel(21, 0.3), steps=5)
     page.mouse.up()
-    dashboard.settle()
+    dashboard.type("Edges", "0, 4, 10, 40")
     zoom = "div => [div._fullLayout.xaxis.range, div._fullLayout.xaxis2.range, div._fullLayout.yaxis2.range]"
     zoomed, before = dashboard.plot().evaluate(zoom), medians(dashboard)
     assert zoomed[0] == zoomed[1] == pytest.approx([1, 21], abs=0.3)

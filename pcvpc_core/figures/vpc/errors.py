@@ -40,7 +40,9 @@ def coverage_figure(scene: Scene) -> Figure:
     result, counts = scene.result, scene.result.view()
     expected = counts.cells["expected"].where(counts.cells["expected"] > 0).to_numpy()
     ratios = replace(counts, statistics=counts.statistics / expected)
-    x = Axis("Central interval (%)", ticks={level: str(level) for level in LEVELS}, link="level")
+    x = Axis(
+        "Central interval (%)", ticks={level: str(level) for level in LEVELS if level != 90}, link="level"
+    )
     y = Axis("Observed / expected count", link="ratio")
     rows = []
     for stratum, name in scene.strata():

@@ -9,6 +9,8 @@ class Look:
     """How a check is drawn. Nothing here changes a number."""
 
     log_y: bool = False
+    same_scale: bool = True
+    """The raw and the corrected panel share their y axis."""
     points: bool = True
     envelope: bool = False
     """Overlay the envelope of the whole-figure test."""

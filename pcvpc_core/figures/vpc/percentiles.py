@@ -52,8 +52,12 @@ def percentile_panel(scene: Scene, view: str, stratum: int, name: str) -> Panel:
         if view == "raw"
         else f"{kind.replace('Prediction- and variability', 'Variability')} {y_title}"
     )
-    log = scene.look.log_y and _log_limits(scene, stratum)
-    y = Axis(y_title, log=bool(log), limits=log or None, link=f"y {scene.endpoint(stratum)}")
+    log = scene.look.log_y and _log_limits(
+        scene, stratum, list(result.views) if scene.look.same_scale else [view]
+    )
+    # On a linear axis, the highest stratum would flatten the others.
+    link = f"y {scene.endpoint(stratum) if log else stratum} {'' if scene.look.same_scale else view}"
+    y = Axis(y_title, log=bool(log), limits=log or None, link=link)
     return Panel(marks, scene.x_axis(stratum), y, heading(kind, name) + rule)
 
 
@@ -64,12 +68,13 @@ def _values(scene: Scene, view: str) -> Floats:
     return np.where(setup.censoring.quantified, setup.study.values[0], np.nan)
 
 
-def _log_limits(scene: Scene, stratum: int) -> tuple[float, float] | None:
+def _log_limits(scene: Scene, stratum: int, views: list[str]) -> tuple[float, float] | None:
     """Around everything positive that this endpoint's panels show."""
     result, alike = scene.result, scene.same_endpoint(stratum)
     strata = np.unique(result.setup.strata.of_record[alike])
-    shown = [result.setup.study.lloq[alike]]
-    for name, view in result.views.items():
+    shown = [result.setup.study.lloq[alike]] if "raw" in views else []
+    for name in views:
+        view = result.view(name)
         cells = view.table[
             view.table["stratum"].isin(strata) & view.table["statistic"].isin(percentiles_of(view))
         ]

@@ -1,4 +1,4 @@
-"""One test for the whole figure, by extreme rank length (Myllymäki et al. 2017, JRSS B 79:381)."""
+"""One test for the whole figure, by extreme rank length (Myllymäki et al. 2017)."""
 
 import math
 from dataclasses import dataclass
