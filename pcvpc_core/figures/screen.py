@@ -251,7 +251,8 @@ def _rule(rule: Rule) -> Json:
     return {
         "type": "line",
         "line": {"color": PALETTE[rule.color], "width": 1.2, "dash": rule.dash},
-        "label": label | {"textangle": 0, "xanchor": "left", "yanchor": "top"},
+        "label": label
+        | {"textangle": 0, "xanchor": "left", "yanchor": "bottom" if rule.x is None else "top"},
     }
 
 

@@ -47,7 +47,9 @@ def _misfit(result: VpcResult) -> Iterator[Finding]:
         return
     view = "Corrected view: " if result.outcome.tested == "corrected" else ""
     if test.p_value > test.alpha:
-        yield Finding("note", view + test.sentence, "sensitivity" if test.excursions else "vpc")
+        yield Finding(
+            "note", view + test.sentence, "sensitivity" if test.excursions and test.view.bins else "vpc"
+        )
         return
     cells = test.cells
     spread = (cells["sim_hi"] - cells["sim_lo"]).where(lambda width: width > 0, np.inf)

@@ -4,6 +4,7 @@ import streamlit as st
 
 from pcvpc_core.report.figures import FIGURES
 from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
+from pcvpc_ui.examples import data_label
 from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.panels import verdict, weight_metrics
 from pcvpc_ui.vpc.attempt import attempt
@@ -20,6 +21,7 @@ def dropout_view() -> None:
     with st.sidebar:
         dropout_switch()
         dropout_controls(check.analysis.study)
+    st.markdown(data_label())
     with reporting_errors():
         setup = check.analysis.vpc_result().setup
         report = DropoutDiagnostics(setup)

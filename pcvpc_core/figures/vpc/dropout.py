@@ -1,5 +1,7 @@
 """Dropout weights, shown with the diagnostics of censoring weights."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pcvpc_core.figures.spec import Axis, Figure, Line, Mark, Panel, Points, Row
@@ -35,6 +37,7 @@ def overview_figure(result: VpcResult) -> Figure:
     chances = probability_histogram(
         report.people["chance"].to_numpy(), report.people["weight"].to_numpy(), units="subjects"
     )
+    chances = replace(chances, title="Chance of staying as long as they did")
     balance = balance_row(report.balance)
     rows = [
         Row([_histogram(report), chances], 200),

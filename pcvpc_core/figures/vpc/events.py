@@ -41,7 +41,10 @@ def _panels(scene: Scene, view: str, stratum: int, name: str, statistic: str) ->
     clock = scene.titled(result.setup.x_name, scene.look.x_unit)
     clock += " since the previous event" if number > 1 and settings.clock == "gap" else ""
     limits = (-0.04 * end, 1.04 * end)
-    shown = np.unique(np.linspace(0, len(x) - 1, 6).round().astype(int))
+    # The default grid has a round step, so these are round times.
+    shown = np.arange(
+        0, len(x), 20 if 100 <= len(x) < 150 else 50 if 150 <= len(x) <= 251 else -(-len(x) // 7)
+    )
     counts = Labels(x[shown], np.zeros(len(shown)), [f"{count:,}" for count in cells["n_obs"].iloc[shown]])
     return (
         Panel(marks, Axis(limits=limits, link="time", labelled=False), y, heading(title, name)),

@@ -81,7 +81,7 @@ def _warnings(scene: Scene, stratum: int, name: str) -> list[Mark]:
     ]
     if len(extreme):
         worst = [np.abs(factor if correction.bound is None else np.log(factor)).argmax()]
-        marks.append(Labels(x[worst], factor[worst], [" extreme"], color="alert", side="right"))
+        marks.append(Labels(x[worst], factor[worst], ["extreme"], color="alert", side="above"))
     for _, jump in reference_jumps(scene.result).iterrows():
         if jump["stratum"] == stratum:
             marks.append(Rule(x=float(jump["bin_left"]), label="jump", color="alert", dash="dash"))

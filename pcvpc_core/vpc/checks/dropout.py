@@ -94,7 +94,7 @@ class DropoutDiagnostics:
             for c in columns.covariates(study)
             if columns.is_numeric(study, c) or study.records[c].nunique() <= 8
         ]
-        covariates = study.records[few].assign(**{"First observed value": standardised(self.setup.censoring)})
+        covariates = study.records[few].assign(**{"First value": standardised(self.setup.censoring)})
         terms = (
             pd.get_dummies(covariates.iloc[first], prefix_sep=" ", drop_first=True)
             .astype(float)
