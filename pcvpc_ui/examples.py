@@ -29,7 +29,7 @@ def data_label() -> str:
     space = state.workspace()
     if space.example:
         example = STUDIES[space.example]
-        return f":orange-badge[Example] **{example.title}:** {example.story}."
+        return f":orange-badge[Example] **{example.title}:** {example.story}"
     if space.example_outcomes:
         return f":orange-badge[Example] **{OUTCOMES[space.example_outcomes].title}**"
     files = [

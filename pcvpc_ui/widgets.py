@@ -24,7 +24,8 @@ _ICONS = {
 
 
 def plain(text: str) -> str:
-    """Escapes Markdown, which Streamlit renders in nearly every label and message."""
+    """Escapes Markdown, which Streamlit renders in nearly every label, and drops hints such as "(--lloq)"."""
+    text = re.sub(r" \(--[a-z][a-z -]*\)", "", text)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 
@@ -38,14 +39,11 @@ def bound(
     **options: Any,
 ) -> None:
     """A widget that shows `value` and hands changes to `apply`. If that refuses, it says why and goes back."""
-    # On another page the key still holds the value, but the browser has a new widget that must be told.
-    page = state.workspace().page
-    if (
-        st.session_state.get(f"{key} page") != page
-        or key not in st.session_state
-        or st.session_state[key] != value
-    ):
-        st.session_state.update({key: value, f"{key} page": page})
+    # On another page, or with other labels, the key still holds the value but the browser must be told again.
+    session = st.session_state
+    shown = state.workspace().page, list(map(options.get("format_func", str), options.get("options", ())))
+    if session.get(f"{key} shown") != shown or key not in session or session[key] != value:
+        session.update({key: value, f"{key} shown": shown})
 
     def changed() -> None:
         try:

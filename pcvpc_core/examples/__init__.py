@@ -27,13 +27,13 @@ class Example:
 STUDIES: Mapping[str, Example] = {
     "right_model": Example(
         "Right model",
-        "three doses of 25, 100 or 400 mg, simulated by the true model",
+        "a multi-dose trial, simulated by the true model",
         concentration_trial,
         True,
     ),
     "wrong_model": Example(
         "Wrong model",
-        "the model ignores kidney function; the raw VPC hides that and the corrected one shows it",
+        "it ignores kidney function, which the raw VPC hides",
         partial(concentration_trial, weight_only_clearance),
         True,
     ),

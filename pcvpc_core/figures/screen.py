@@ -109,7 +109,13 @@ def _base_layout(figure: Figure, height: int) -> Json:
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "showlegend": named,
-        "legend": {"orientation": "h", "x": 0, "y": 1 + (headroom - 3) / height, "yanchor": "bottom"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1 + (headroom - 3) / height,
+            "yanchor": "bottom",
+            "font": {"size": 11},
+        },
         "hovermode": "closest",
         "hoverlabel": {"align": "left", "bgcolor": "#ffffff", "font": {"color": "#222222"}},
         "barmode": "overlay",
@@ -136,7 +142,9 @@ def _axis(axis: Axis, name: str, links: dict[tuple[str, str], str]) -> Json:
         "minorloglabels": "complete",
     }
     if axis.log:
-        drawn |= {"tickformat": "~g", "nticks": 4}
+        drawn |= {"tickformat": "~g", "nticks": 3}
+    if axis.log and axis.limits and 10 < axis.limits[1] / axis.limits[0] < 1000:
+        drawn["nticks"] = int(np.log10(axis.limits[1] / axis.limits[0]) / 0.7) + 1  # which gives 1, 2, 5
     if axis.limits:
         drawn["range"] = np.log10(axis.limits) if axis.log else axis.limits
     if axis.ticks is not None:
@@ -233,7 +241,9 @@ def _decorate(layout: Json, mark: Mark, panel: Panel, x: str, y: str) -> None:
             tick = {"ysizemode": "pixel", "yanchor": 1, "y0": -6, "y1": 0}
             layout["shapes"] += [line | _upright(edge, x, y) | tick for edge in mark.edges]
             left, right = layout[f"xaxis{x[1:]}"]["domain"]
-            for at, count in mark.legible(np.ptp(panel.x.limits or mark.x) or 1, 1000 * (right - left)):
+            for at, count in mark.legible(
+                np.ptp(panel.x.limits or mark.x) or 1, min(880 * (right - left), 420)
+            ):
                 font = {"size": 10, "color": PALETTE["grey"]}
                 layout["annotations"].append(_note(count, at, 1, x, f"{y} domain") | {"font": font})
             if mark.stratum is not None:

@@ -47,7 +47,22 @@ def automatic(x: Floats) -> Floats:
         least = options[np.arange(len(bounds)), starts[-1]]
         totals.append(least[-1])
     scores = np.log(np.maximum(totals, np.finfo(float).tiny)) + 0.06 * np.arange(MOST_AUTO_BINS)
-    return _midway(values, bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)])
+    found = bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)]
+    return _midway(values, _with_ties_rejoined(values, found))
+
+
+def _with_ties_rejoined(values: Floats, starts: Ints) -> Ints:
+    """One tied x has no variance, so the criterion cuts it from the samples taken minutes after it."""
+    first, last = values[np.r_[0, starts]], values[np.r_[starts, len(values)] - 1]
+    gaps, widths = first[1:] - last[:-1], last - first
+    apart = np.ones(len(starts), dtype=bool)
+    for tied in np.flatnonzero(widths == 0):
+        sides = [
+            (edge, other) for edge, other in ((tied, tied + 1), (tied - 1, tied - 1)) if 0 <= edge < len(gaps)
+        ]
+        if close := [edge for edge, other in sides if gaps[edge] < widths[other] / 4]:
+            apart[min(close, key=lambda edge: round(gaps[edge], 9))] = False
+    return starts[apart]
 
 
 def _are_nominal(counts: Ints) -> bool:

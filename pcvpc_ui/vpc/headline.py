@@ -22,7 +22,7 @@ def headline(check: Attempt, shows_transitions: bool) -> None:
             st.button("Clear", type="tertiary", on_click=lambda: setattr(space, "picked_row", None))
         else:
             st.markdown(
-                f"{data_label()} :gray[{_counts(check)}]" if result else data_label(), width="stretch"
+                f"{data_label()} :gray[· {_counts(check)}]" if result else data_label(), width="stretch"
             )
         if result:
             _lower_row(check, shows_transitions)

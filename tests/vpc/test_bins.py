@@ -43,6 +43,11 @@ def test_nominal_times_get_a_bin_each_and_a_stray_sample_does_not():
     assert counts([1] * 20 + [2] * 20 + [2.1] + [4] * 20) == [20, 21, 20]
 
 
+def test_samples_taken_on_time_stay_with_those_taken_late():
+    x = [*[4] * 80, *np.linspace(4.05, 4.6, 30), *[8] * 80, *np.linspace(8.05, 8.6, 30)]
+    assert counts(x) == [110, 110]
+
+
 @given(seeds, st.integers(1, 400))
 def test_automatic_bins_hold_ten_records_where_the_data_allow(seed, n):
     assert min(counts(np.random.default_rng(seed).lognormal(size=n))) >= min(n, 10)

@@ -190,15 +190,31 @@ def curve_marks(
     if is_percentile(statistic) and (centre > 0).all():
         hover["Observed / simulated"] = observed / centre
     few = len(x) <= _MOST_MARKED_CELLS
+    along, at = x, np.arange(len(x))
+    if len(x) == 1 and view.bins and cells["bin_left"].iloc[0] < cells["bin_right"].iloc[0]:
+        along, at = cells[["bin_left", "bin_right"]].to_numpy(float)[0], at.repeat(2)
 
     def points(shown: np.ndarray, **style: Any) -> Points:
         details = {name: values[shown] for name, values in hover.items()}
         return Points(x[shown], observed[shown], hover=details, picks=picks, ids=cells.index[shown], **style)
 
     return [
-        Band(x, lower, upper, color=color, opacity=0.42 if color == "warm" else 0.26, name=band_name),
-        Line(x, centre, color=color, width=1),
-        Line(x, observed, dash="solid" if solid else "dash", width=1.9 if solid else 1.4, name=line_name),
+        Band(
+            along,
+            lower[at],
+            upper[at],
+            color=color,
+            opacity=0.42 if color == "warm" else 0.26,
+            name=band_name,
+        ),
+        Line(along, centre[at], color=color, width=1),
+        Line(
+            along,
+            observed[at],
+            dash="solid" if solid else "dash",
+            width=1.9 if solid else 1.4,
+            name=line_name,
+        ),
         points(~outside & ~np.isnan(observed), size=4.5, opacity=float(few)),
         points(
             outside,
