@@ -32,14 +32,17 @@ def optimal(x: Floats, count: int) -> Floats:
 def automatic(x: Floats) -> Floats:
     """After Lavielle and Bleakley (2011): the K bins with the least log sum(n_k var_k^0.2) + 0.06 K."""
     values, counts = np.unique(x, return_counts=True)
-    if len(values) <= MOST_AUTO_BINS and np.median(counts) > 1 and _are_nominal(counts):
+    if len(values) == 1 or (len(values) <= MOST_AUTO_BINS and _are_nominal(counts)):
         return _midway(values, np.arange(1, len(values)))
     bounds = _candidate_bounds(values, counts)
-    sums = _running_sums(values, counts)[:, bounds]
-    n = sums[0, :, None] - sums[0]
+    sums, held = (
+        _running_sums(values, _without_spikes(values, counts))[:, bounds],
+        np.r_[0, counts.cumsum()][bounds],
+    )
+    n, is_enough = sums[0, :, None] - sums[0], held[:, None] - held >= min(FEWEST_RECORDS, len(x))
     # Rounding leaves tied x a tiny variance, which the fifth root would blow up.
     squares = _sum_of_squares(sums[:, None, :], sums[:, :, None]) * (bounds[:, None] - bounds > 1)
-    cost = np.where(n >= min(FEWEST_RECORDS, len(x)), n * (squares / np.maximum(n, 1)) ** 0.2, np.inf)
+    cost = np.where(is_enough, n * (squares / np.maximum(n, 1)) ** 0.2, np.inf)
     least, starts, totals = cost[:, 0], [], [cost[-1, 0]]
     for _ in range(MOST_AUTO_BINS - 1):
         options = cost + least
@@ -47,27 +50,23 @@ def automatic(x: Floats) -> Floats:
         least = options[np.arange(len(bounds)), starts[-1]]
         totals.append(least[-1])
     scores = np.log(np.maximum(totals, np.finfo(float).tiny)) + 0.06 * np.arange(MOST_AUTO_BINS)
-    found = bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)]
-    return _midway(values, _with_ties_rejoined(values, found))
+    return _midway(values, bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)])
 
 
-def _with_ties_rejoined(values: Floats, starts: Ints) -> Ints:
-    """One tied x has no variance, so the criterion cuts it from the samples taken minutes after it."""
-    first, last = values[np.r_[0, starts]], values[np.r_[starts, len(values)] - 1]
-    gaps, widths = first[1:] - last[:-1], last - first
-    apart = np.ones(len(starts), dtype=bool)
-    for tied in np.flatnonzero(widths == 0):
-        sides = [
-            (edge, other) for edge, other in ((tied, tied + 1), (tied - 1, tied - 1)) if 0 <= edge < len(gaps)
-        ]
-        if close := [edge for edge, other in sides if gaps[edge] < widths[other] / 4]:
-            apart[min(close, key=lambda edge: round(gaps[edge], 9))] = False
-    return starts[apart]
+def _without_spikes(values: Floats, counts: Ints) -> Ints:
+    """Samples taken exactly on time have no variance, and would be cut from those taken minutes later.
+
+    So a tied x that has close neighbours counts only as often as the larger of them.
+    """
+    gaps = np.diff(values)
+    close = gaps <= 4 * np.median(gaps)
+    beside = np.maximum(np.r_[0, counts[:-1] * close], np.r_[counts[1:] * close, 0])
+    return np.where((beside > 0) & (counts >= np.maximum(3 * beside, FEWEST_RECORDS)), beside, counts)
 
 
 def _are_nominal(counts: Ints) -> bool:
     """Every x is shared by enough records, or the study is too small to ask that of any."""
-    return bool(counts.min() >= min(FEWEST_RECORDS, np.median(counts) / 2))
+    return bool(np.median(counts) > 1 and counts.min() >= min(FEWEST_RECORDS, np.median(counts) / 2))
 
 
 def _distinct(edges: Floats) -> Floats:
