@@ -59,8 +59,9 @@ def _without_spikes(values: Floats, counts: Ints) -> Ints:
     So a tied x that has close neighbours counts only as often as the larger of them.
     """
     gaps = np.diff(values)
-    close = gaps <= 4 * np.median(gaps)
-    beside = np.maximum(np.r_[0, counts[:-1] * close], np.r_[counts[1:] * close, 0])
+    # A neighbour is close unless it clearly belongs to the value beyond it.
+    before, after = gaps <= 4 * np.r_[0, gaps[:-1]], gaps <= 4 * np.r_[gaps[1:], 0]
+    beside = np.maximum(np.r_[0, counts[:-1] * before], np.r_[counts[1:] * after, 0])
     return np.where((beside > 0) & (counts >= np.maximum(3 * beside, FEWEST_RECORDS)), beside, counts)
 
 

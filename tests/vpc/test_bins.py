@@ -44,8 +44,8 @@ def test_nominal_times_get_a_bin_each_and_a_stray_sample_does_not():
 
 
 def test_samples_taken_on_time_stay_with_those_taken_late():
-    x = [*[4] * 80, *np.linspace(4.05, 4.6, 30), *[8] * 80, *np.linspace(8.05, 8.6, 30)]
-    assert counts(x) == [110, 110]
+    late = np.r_[np.zeros(80), np.linspace(0.05, 0.4, 30)]
+    assert counts(np.add.outer([2, 4, 6, 8, 10, 12], late).ravel()) == [110] * 6
 
 
 @given(seeds, st.integers(1, 400))
