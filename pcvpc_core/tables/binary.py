@@ -76,9 +76,10 @@ def _parquet_batches(member: Member) -> Iterator[pa.RecordBatch]:
 
 
 def _arrow_batches(content: bytes) -> Iterator[pa.RecordBatch]:
-    table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
-    table.validate(full=True)
-    yield from table.to_batches(BATCH_ROWS)
+    file = pa.ipc.open_file(pa.py_buffer(content))
+    for batch in map(file.get_batch, range(file.num_record_batches)):
+        batch.validate(full=True)
+        yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
 
 
 def _sas_as_arrow(member: Member, is_dataset: bool) -> bytes:

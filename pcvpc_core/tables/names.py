@@ -16,7 +16,8 @@ ROLE_NAMES: dict[str, tuple[str, ...]] = {
     "alq": ("ALQ", "ALOQ"),
     "lloq": ("LLOQ", "ALLOQ", "LOQ"),
     "uloq": ("ULOQ", "AULOQ"),
-    "endpoint": ("DVID", "OBSID", "YTYPE", "ObsName", "endpoint", "analyte", "PARAMCD", "CMT", "TYPE"),
+    "endpoint": ("DVID", "OBSID", "YTYPE", "ObsName", "endpoint", "analyte", "PARAMCD", "PCTESTCD", "PARAM",
+                 "DVTYPE", "CMT", "TYPE"),
     "nominal": ("NTIME", "NFRLT", "NOMTIME", "nominal time", "NTIM", "NOMT"),
     "tad": ("TAD", "APRLT", "TSLD", "time after dose"),
     "row": ("nlmixrRowNums", "index", "ROW", "REF"),
@@ -47,6 +48,9 @@ ABOVE_LIMIT = r"(?i)[>≥]|(alq|aql|aloq|uloq|above)\b"
 YES = ("y", "yes", "true", "t", "blq", "bql", "bloq", "alq", "aloq")
 NO = ("n", "no", "false", "f")
 
+NOTHING = (-99, -999)
+"""What data sets write for a missing number where a cell may not be empty."""
+
 ROW_NUMBERS = {"nlmixrRowNums": 1, "index": 0}
 """Columns of a simulation that count the rows of the observed data, and from what."""
 
@@ -62,16 +66,23 @@ OBSERVED_BESIDE_SIMULATED = ("DVOBS", "OBSDV", "ODV", "DVORIG", "YOBS", "OBS", "
 SIMULATED_BESIDE_OBSERVED = ("DVSIM", "SIMDV", "ysim", "simulated")
 
 OUTCOMES = r"""
-    eta?\d+ | eta[a-z]\w* | e\d | eps\d* | phi\d+                                 # random effects
-    | cpredi? | c?ipred?i? | ind(iv)?pred\w* | \w*ipred | f | w | like | obji     # individual predictions
-    | (c|e|n|i|ci|ec|pop|mean|ind)?w?resi?(mean|mode|saem)? | npde? | pde?        # residuals
-    | (ln|log)(dv|c|conc|y) | dv(cor|ln|log) | \w*simblq\w* | limit               # the observation again
-    | i?(cl|v|v[1-4cpd]|vss|q[1-4]?|ka|ke|kel|k\d\d|mat|mtt|ktr|alag\d|tlag|f\d)  # individual parameters
-      (f|mean|mode|saem)?
-    | emax | [ei]c50 | kin | kout | vmax | km | auc\w* | cmax | cmin | thalf
-    | a\d | depot | central | centr | peripheral\d? | cp                          # amounts
+    eta?\d+ | eta[a-z]\w{0,5} | eps\d* | phi\d+ | (bsv|iiv|iov|ebe)\w+ | mix(est|num)  # random effects
+    | cpredi? | c?ipre?d?i? | ind(iv)?pred\w* | \w*ipred | like | obji      # individual predictions
+    | (abs)?(c|e|n|i|ci|ec|pop|mean|ind)?w?resi?(mean|mode|saem)? | npde? | pde      # residuals
+    | (ln|log)(dv|c|conc|y) | dv(cor|ln|log|n|norm|dose) | p?chg | cfb      # the observation again
+    | \w*simblq\w* | limit
 """
 """Columns that the observations have shaped, as a pattern for names without case or punctuation."""
+
+PARAMETERS = r"""
+    i?(cl[mr]?|v|v[1-4cpdm]|vss|q[1-4]?|ka?|ke|kel|k\d\d|mat|mtt|ktr|alag\d|tlag|tk0|[defrs]\d|bio|frel)
+      f?(i|ind|mean|mode|saem)?
+    | [ei]max | [ei]c50 | kin | kout | vmax | km | slope | hill | gamma | f | w | pd | eff | resp
+    | auc\w* | c(max|min|avg?|ss|trough) | tmax | thalf | t12                # exposure
+    | a\d | depot | central | centr | peripheral\d? | cp                     # amounts
+    | surv? | (cum|c)?ha?z(now)? | rtte | event | evt | status               # time to event
+"""
+"""The same, unless the simulations show that they are given: AUC is a covariate in a model of the response."""
 
 BOOKKEEPING = r"c|mdv|evid|color|filter|split|reset|rx(lambda|yj|low|hi)|id[1-4]|corfactor|recseq"
 

@@ -19,6 +19,8 @@ from pcvpc_core.wording import listed
 
 MOST_CELLS = 200_000_000
 MOST_COLUMNS = 2_000
+MOST_SPARE_LINES = 1_100_000
+"""A spreadsheet may export all of its million empty rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +99,13 @@ class Sheet:
         return "NONMEM" if titled else recognise_producer(self.columns)
 
     def blocks(self, *, may_be_cut: bool = False) -> Iterator[Block]:
-        count = 0
+        count = spare = 0
         for block in self._blocks():
-            count += len(block.rows)
+            count, spare = count + len(block.rows), spare + sum(block.skipped.values())
+            if spare > MOST_SPARE_LINES + 2 * count:
+                raise InputError(
+                    f"{self.name} is mostly empty lines or comments. Check that it is the right file."
+                )
             if block.broken is not None and not (block.cut and may_be_cut):
                 problem = (
                     "ends in the middle of" if block.cut else f"does not have {block.rows.shape[1]} fields in"

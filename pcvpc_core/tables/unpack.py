@@ -7,7 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -24,7 +24,9 @@ MOST_MEMBERS = 10_000
 MOST_LAYERS = 3
 MOST_COMPRESSION = 250
 """Real tables shrink 3 to 50 times, and a zip bomb about 1,000 times."""
-HARMLESS_BYTES = 2**25
+HARMLESS_BYTES = 2**24
+METERED_BYTES = 2**16
+"""A zip reader takes as many packed bytes as it is asked for unpacked ones, and holds the rest back."""
 
 COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -81,10 +83,14 @@ def check_size(name: str, unpacked: int, packed: int, most: int | None = None) -
             "Write fewer columns or replicates."
         )
     if unpacked > max(HARMLESS_BYTES, MOST_COMPRESSION * packed):
-        raise InputError(
-            f"{name} unpacks to more than {MOST_COMPRESSION} times its size, as a zip bomb does. "
-            "If it is a real table, unpack it first."
-        )
+        raise _bomb(name)
+
+
+def _bomb(name: str) -> InputError:
+    return InputError(
+        f"{name} unpacks to more than {MOST_COMPRESSION} times its size, as a zip bomb does. "
+        "If it is a real table, unpack it first."
+    )
 
 
 def members(file: InputFile) -> Iterator[Member]:
@@ -98,7 +104,6 @@ def _unpacked(member: Member) -> Iterator[Member]:
     start = member.start()
     decompress = next((opener for magic, opener in COMPRESSIONS.items() if start.startswith(magic)), None)
     if decompress:
-        _probe(member, decompress)
         opener = partial(_decompressed, member, decompress)
         yield from _unpacked(replace(member, opener=opener, layers=member.layers + 1, size=6 * member.size))
     elif start.startswith(b"PK\x03\x04"):
@@ -107,15 +112,28 @@ def _unpacked(member: Member) -> Iterator[Member]:
         yield member
 
 
-def _probe(member: Member, decompress: Callable[[Any], Any]) -> None:
-    """A compressed stream does not state its size, but its first bytes show how far they swell."""
-    with member.open() as stream:
-        packed = stream.read(2**17)
-    unpacked = 0
-    with suppress(*DAMAGE), decompress(io.BytesIO(packed)) as sample:
-        while piece := sample.read(2**20):
-            unpacked += len(piece)
-            check_size(member.name, unpacked, len(packed))
+class _Metered(io.RawIOBase):
+    """Refuses a stream as soon as any stretch of it swells like a bomb, however harmless its start."""
+
+    def __init__(self, name: str, unpacked: Any, packed: Any) -> None:
+        self.name, self.unpacked, self.packed = name, unpacked, packed
+        self.position, self.excess = packed.tell(), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return int(self.unpacked.tell())
+
+    def readinto(self, buffer: Any) -> int:
+        count = int(self.unpacked.readinto(buffer[:METERED_BYTES]))
+        if taken := self.packed.tell() - self.position:
+            self.position += taken
+            self.excess = max(0, self.excess) - MOST_COMPRESSION * taken
+        self.excess += count
+        if self.excess > HARMLESS_BYTES:
+            raise _bomb(self.name)
+        return count
 
 
 def _archived(archive: Member) -> Iterator[Member]:
@@ -154,10 +172,10 @@ def _zip(archive: Member, stream: Any) -> Iterator[zipfile.ZipFile]:
 @contextmanager
 def _entry(archive: Member, entry: zipfile.ZipInfo) -> Iterator[Any]:
     with archive.open() as stream, _zip(archive, stream) as opened, opened.open(entry) as inner:
-        yield inner
+        yield io.BufferedReader(_Metered(archive.name, inner, stream))
 
 
 @contextmanager
 def _decompressed(member: Member, decompress: Callable[[Any], Any]) -> Iterator[Any]:
     with member.open() as stream, decompress(stream) as inner:
-        yield inner
+        yield io.BufferedReader(_Metered(member.name, inner, stream))

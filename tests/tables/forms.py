@@ -46,10 +46,10 @@ def xlsx(frame, **options):
     return stream.getvalue()
 
 
-def xport(frame):
+def sas(frame, write):
     with tempfile.TemporaryDirectory() as folder:
-        pyreadstat.write_xport(frame, Path(folder) / "t.xpt")
-        return (Path(folder) / "t.xpt").read_bytes()
+        write(frame, str(Path(folder) / "t"))
+        return (Path(folder) / "t").read_bytes()
 
 
 FORMS = {
@@ -85,5 +85,6 @@ FORMS = {
     "xlsx": xlsx,
     "xlsx with margins": lambda frame: xlsx(frame, startrow=2, startcol=1),
     "parquet": lambda frame: frame.to_parquet(),
-    "xpt": xport,
+    "xpt": lambda frame: sas(frame, pyreadstat.write_xport),
+    "sas7bdat": lambda frame: sas(frame, pyreadstat.write_sas7bdat),
 }

@@ -1,7 +1,9 @@
+import bz2
 import gzip
 import hashlib
 import io
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -59,13 +61,39 @@ def far_cell():
         (lambda: zipped({"a": zipped({"b": zipped({"c": zipped({"d": CONTENT})})})}), "archives within"),
         (lambda: zipped({"a.csv": CONTENT, "b.csv": CONTENT}), "several tables: table/a.csv and table/b.csv"),
         (lambda: b"ID," * 3000 + b"DV\n" + b"1," * 3000 + b"1\n", "2,000 columns"),
-        (lambda: gzip.compress(CONTENT) + gzip.compress(b"\n" * 2**24) * 2000, "zip bomb"),
+        (lambda: gzip.compress(CONTENT) + gzip.compress(b"\n" * 2**24) * 2000, "mostly empty lines"),
         (far_cell, "far outside"),
     ],
 )
 def test_refusals(content, cause):
     with pytest.raises(InputError, match=cause):
         read_table(upload(content()))
+
+
+HARMLESS = b"ID,TIME,DV\n" + b"".join(b"1,2,%.9f\n" % x for x in np.random.default_rng(0).random(60_000))
+SWELLING = b"1.00000,2.00000,3.00000\n" * 2**18
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda: gzip.compress(HARMLESS) + gzip.compress(SWELLING) * 1000,
+        lambda: bz2.compress(HARMLESS) + bz2.compress(b"1" * 2**24) * 1000,
+        lambda: zipped({"a": HARMLESS + SWELLING * 10}),
+    ],
+)
+def test_a_bomb_with_a_harmless_start_is_stopped_early(pack):
+    (member,), sizes = unpack.members(open_input(upload(pack()))), []
+    with pytest.raises(InputError, match="zip bomb"), member.open() as stream:
+        sizes.extend(map(len, iter(lambda: stream.read(2**21), b"")))
+    assert len(HARMLESS) < sum(sizes) < 60e6
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a": content})])
+def test_a_table_that_merely_packs_well_is_read(pack):
+    content = b"".join(b"%d" % (row % 999) + b",0.0000E+00" * 40 + b"\n" for row in range(120_000))
+    (member,) = unpack.members(open_input(upload(pack(content))))
+    assert member.read() == content
 
 
 def test_a_missing_file(tmp_path):

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables import Source, open_input
+from pcvpc_core.findings import Finding
+from pcvpc_core.tables import Source
 from pcvpc_core.vpc.result import VpcResult, run_vpc
 from pcvpc_core.vpc.setup import require_same_records
-from pcvpc_core.vpc.study import Study, load_study
+from pcvpc_core.vpc.study import Study
+from pcvpc_core.vpc.study.load import with_other_simulations
 from pcvpc_core.wording import listed
 from pcvpc_core.work import Progress, silent
 
@@ -23,13 +25,16 @@ class Comparison:
         tables = dict(zip((1, 2), (self.first.table, self.second.table), strict=True))
         return pd.concat(tables, names=["model", None]).reset_index(level="model").reset_index(drop=True)
 
+    @property
+    def findings(self) -> list[Finding]:
+        """What is doubtful about the second model's simulations."""
+        own = (f for f in self.second.study.findings if f not in self.first.study.findings)
+        return [replace(f, text=f"Model 2: {f.text}") for f in own if f.level != "note"]
+
 
 def with_simulations(study: Study, simulated: Source, progress: Progress = silent) -> Study:
     """The same observed records with other simulations: a second model's, or those of a reference design."""
-    assert study.tables is not None
-    settings = replace(study.settings, simulated_roles={})
-    observed = open_input(study.tables.observed.frame, study.name)
-    other = load_study(observed, simulated, settings=settings, progress=progress)
+    other = with_other_simulations(study, simulated, progress)
     require_same_records(study, other)
     return other
 
@@ -45,7 +50,15 @@ def compare_models(result: VpcResult, other: Study, progress: Progress = silent)
     design = tuple(dict.fromkeys([*result.study.design_columns, *other.design_columns]))
     other = replace(other, records=other.records.join(borrowed), design_columns=design)
     other = replace(other, lloq=result.study.lloq, uloq=result.study.uloq)
+    roles = {role: column for role, column in result.study.roles.items() if role != "pred"}
+    other = replace(other, roles=roles | {role: name for role, name in other.roles.items() if role == "pred"})
     second = run_vpc(other, result.settings, progress=progress)
+    if (result.outcome.correction is None) != (second.outcome.correction is None):
+        raise InputError(
+            f"Model {1 if result.outcome.correction is None else 2} has no population prediction, and each "
+            "model needs its own. Add PRED to its simulations, take both models' predictions from their "
+            "simulations (--pred-from-simulations), or compare without correction (--correction none)."
+        )
     if unshared := sorted(set(result.setup.study.rows) ^ set(second.setup.study.rows)):
         raise InputError(
             f"Data rows {listed(unshared)} of {result.study.name} have a usable prediction under only one "

@@ -10,7 +10,8 @@ import pandas as pd
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.tables import Table
 from pcvpc_core.tables.cells import numbers_of
-from pcvpc_core.vpc.study.limits import censoring_marks
+from pcvpc_core.tables.sheet import not_numeric
+from pcvpc_core.vpc.study.limits import censoring_marks, flag_values
 from pcvpc_core.vpc.study.row_filter import Condition, passing
 
 
@@ -62,10 +63,10 @@ def sort_rows(table: Table, roles: Mapping[str, str], conditions: Sequence[Condi
     wanted = passing(frame, conditions)
 
     def flag(role: str) -> Floats:
-        if role not in roles:
-            return np.zeros(len(frame))
-        replace(table, frame=frame.loc[wanted & ~commented, [roles[role]]]).numbers(roles[role])
-        return np.nan_to_num(numbers_of(frame[roles[role]])[0])
+        values = flag_values(frame, roles.get(role))
+        if (unclear := np.isnan(values) & wanted & ~commented).any():
+            raise not_numeric(table.name, frame[roles[role]][unclear])
+        return np.nan_to_num(values)
 
     evid, mdv = flag("evid"), flag("mdv") != 0
     dose = (evid != 0) & (evid != 2) & (evid != 3)

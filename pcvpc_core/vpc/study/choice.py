@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from pcvpc_core.tables import (
     recognise_roles,
 )
 from pcvpc_core.tables.cells import numbers_of
-from pcvpc_core.tables.names import PSN_MATRIX, ROLE_NAMES, ROLE_WORDS
+from pcvpc_core.tables.names import PSN_MATRIX, ROLE_NAMES, ROLE_WORDS, SIMULATED_BESIDE_OBSERVED
 from pcvpc_core.tables.text import TITLE_LINE
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.shapes import LoneTable, from_wide, split_combined, with_parts_joined
@@ -53,7 +54,7 @@ def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTa
     (observed, *further), simulated, findings = _sorted_out(with_parts_joined(sheets), settings)
     _check_named(settings.roles, {table.name: list(table.frame) for table in (observed, *further)}, simulated)
     _check_named(settings.simulated_roles, {}, simulated)
-    simulated_roles = roles_of(simulated.columns, {**settings.roles, **settings.simulated_roles})
+    simulated_roles = _simulated_roles(simulated, settings)
     observed_roles = _observed_roles(observed.frame, settings.roles, simulated_roles.get("dv", ""))
     return StudyTables(
         observed=observed,
@@ -64,6 +65,36 @@ def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTa
         inputs=tuple(dict.fromkeys(sheet.file for sheet in sheets)),
         findings=findings,
     )
+
+
+def other_simulation(tables: StudyTables, source: Source, settings: StudySettings) -> StudyTables:
+    """The same observed table with the simulation in `source`, whose other tables may hold its predictions."""
+    opened = open_sheets(source, "simulated")
+    sheets = with_parts_joined(opened)
+    further: list[Table] = []
+    if len(sheets) > 1:
+        further, simulated, _ = _sorted_out(sheets, settings)
+    else:
+        simulated = from_wide(sheets[0], tables.observed, tables.observed_roles)
+        if tables.findings:  # the first model came with the observed rows in its table
+            with suppress(LoneTable):
+                further, simulated, _ = _sorted_out(sheets, settings)
+    roles = _simulated_roles(simulated, settings)
+    ours = {role: column for role, column in tables.observed_roles.items() if role != "pred"}
+    return replace(
+        tables,
+        simulated=simulated,
+        simulated_roles=_aligned(roles, simulated.columns, ours, settings),
+        further=tuple((table, roles_of(list(table.frame), settings.roles)) for table in further),
+        inputs=(*tables.inputs, *dict.fromkeys(sheet.file for sheet in opened)),
+        findings=(),
+    )
+
+
+def _simulated_roles(simulated: Sheet, settings: StudySettings) -> dict[str, str]:
+    beside = find_column(simulated.columns, SIMULATED_BESIDE_OBSERVED)
+    chosen = {**settings.roles, **({"dv": beside} if beside else {}), **settings.simulated_roles}
+    return roles_of(simulated.columns, chosen)
 
 
 def _sorted_out(
@@ -179,4 +210,16 @@ def _simulation(sheets: list[Sheet]) -> Sheet:
             rows[shortest] += len(block.rows)
         else:
             del rows[shortest]
-    return next(iter(rows))
+    longest = next(iter(rows))
+    if len(candidates) == 2 and longest is candidates[0] and next(readers[longest], None) is None:
+        table = longest.table(list(longest.blocks(may_be_cut=True)))
+        if not (_has_replicates(table) or _starts_over(table)):
+            return candidates[1]  # the first is longer only by its dose rows
+    return longest
+
+
+def _starts_over(table: Table) -> bool:
+    if not (column := recognise_roles(list(table.frame)).get("id")):
+        return True
+    is_first = (table.frame[column] == table.frame[column].iloc[0]).to_numpy()
+    return bool((is_first[1:] & ~is_first[:-1]).any())

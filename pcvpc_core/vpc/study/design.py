@@ -6,31 +6,42 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.arrays import Floats
-from pcvpc_core.tables.names import BOOKKEEPING, OUTCOMES, ROLE_NAMES
+from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.tables.names import BOOKKEEPING, OUTCOMES, PARAMETERS, ROLE_NAMES
 from pcvpc_core.tables.roles import plain
 
 NOT_DESIGN_ROLES = ("dv", "blq", "alq", "mdv", "evid", "replicate", "row")
 _NOT_DESIGN_NAMES = {plain(name) for role in ("dv", "blq", "alq", "replicate") for name in ROLE_NAMES[role]}
 ENOUGH_TO_RANK = 30
+FEWEST_CENSORED = 3
 
 
-def is_outcome(column: str) -> bool:
+def is_outcome(column: str, *, steady: bool = False) -> bool:
+    """By its name. A `steady` column is the same in every replicate."""
     name = plain(re.sub(r"\.\d+$", "", column))
-    return name in _NOT_DESIGN_NAMES or bool(re.fullmatch(OUTCOMES, name, re.VERBOSE))
+    patterns = [OUTCOMES] if steady else [OUTCOMES, PARAMETERS]
+    return name in _NOT_DESIGN_NAMES or any(re.fullmatch(pattern, name, re.VERBOSE) for pattern in patterns)
 
 
 def design_columns(
-    records: pd.DataFrame, roles: Mapping[str, str], varying: Collection[str], observed: Floats
+    records: pd.DataFrame,
+    roles: Mapping[str, str],
+    observed: Floats,
+    *,
+    varying: Collection[str],
+    steady: Collection[str],
 ) -> tuple[str, ...]:
-    """`varying` are the columns that change between replicates."""
+    """`varying` columns are known to change between replicates, and `steady` ones not to."""
     certain = {
         column for role, column in roles.items() if role in ("id", "time", "tad", "nominal", "endpoint")
     }
     barred = {plain(name) for name in (*varying, *(roles.get(role, "") for role in NOT_DESIGN_ROLES))} - {""}
 
     def is_design(column: str) -> bool:
-        if plain(column) in barred or is_outcome(column) or re.fullmatch(BOOKKEEPING, plain(column)):
+        name = plain(column)
+        if name in barred or re.fullmatch(BOOKKEEPING, name):
+            return False
+        if is_outcome(column, steady=name in map(plain, steady)):
             return False
         cells = records[column]
         return cells.notna().any() and (column == roles.get("pred") or not _restates(cells, observed))
@@ -46,6 +57,20 @@ def _restates(cells: pd.Series, observed: Floats) -> bool:
     ours, theirs = cells.to_numpy()[usable][:1000], observed[usable][:1000]
     ranked = ours[np.lexsort((ours, theirs))]
     return len(np.unique(ranked)) >= ENOUGH_TO_RANK and bool((np.diff(ranked) >= 0).all())
+
+
+def censoring_flags(records: pd.DataFrame, roles: Mapping[str, str], censored: Flags) -> list[str]:
+    """Columns that only say, under any name, which of a subject's samples were censored."""
+    if not FEWEST_CENSORED <= censored.sum() < len(censored):
+        return []
+    if pd.Series(censored).groupby(records[roles["id"]].to_numpy()).nunique().max() < 2:
+        return []  # as in a placebo arm
+    found = []
+    for name in records:
+        codes, values = pd.factorize(records[name], use_na_sentinel=False)
+        if len(values) == 2 and np.array_equal(codes == codes[censored][0], censored):
+            found.append(name)
+    return found
 
 
 def with_subject_values(frame: pd.DataFrame, roles: Mapping[str, str]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Table, find_column
 from pcvpc_core.tables.cells import numbers_of
-from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, LIMIT_IN_DV, NO, YES
+from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, LIMIT_IN_DV, NO, NOTHING, YES
 from pcvpc_core.wording import counted, listed
 
 
@@ -24,12 +24,16 @@ class Observations:
     uloq: Floats
     findings: tuple[Finding, ...]
 
+    @property
+    def censored(self) -> Flags:
+        return self.below | self.above | (self.values < self.lloq) | (self.values > self.uloq)
+
 
 def censoring_marks(frame: pd.DataFrame, roles: Mapping[str, str]) -> tuple[Flags, Flags]:
     """The rows marked as below and as above a limit, by a flag or in words."""
-    lower, upper = (np.nan_to_num(_flag(frame, roles.get(role))) for role in ("blq", "alq"))
+    lower, upper = (np.nan_to_num(flag_values(frame, roles.get(role))) for role in ("blq", "alq"))
     signed = _limit_in_dv(roles)
-    below, above = lower > 0, (upper > 0) | ((lower < 0) & signed)
+    below, above = lower > 0, (upper > 0) | ((lower == -1) & signed)
     if "dv" in roles and (dv := frame[roles["dv"]]).dtype == object:
         below |= dv.str.match(BELOW_LIMIT, na=False).to_numpy()
         above |= dv.str.match(ABOVE_LIMIT, na=False).to_numpy()
@@ -40,7 +44,7 @@ def _limit_in_dv(roles: Mapping[str, str]) -> bool:
     return find_column([roles.get("blq", "")], LIMIT_IN_DV) is not None
 
 
-def _flag(frame: pd.DataFrame, column: str | None) -> Floats:
+def flag_values(frame: pd.DataFrame, column: str | None) -> Floats:
     """NaN where the cell is a word that says neither yes nor no."""
     if column is None:
         return np.zeros(len(frame))
@@ -51,10 +55,16 @@ def _flag(frame: pd.DataFrame, column: str | None) -> Floats:
     return flags
 
 
-def read_observations(records: Table, roles: Mapping[str, str]) -> Observations:
+def is_signed(simulated: Floats) -> bool:
+    """Whether typical values can be negative, as logarithms can. Only then can 0 be a limit."""
+    sample = simulated[:21]
+    return bool(((sample < 0).mean(axis=0) > 0.9).any())
+
+
+def read_observations(records: Table, roles: Mapping[str, str], simulated: Floats) -> Observations:
     frame, dv = records.frame, roles["dv"]
     for column in filter(None, map(roles.get, ("blq", "alq"))):
-        if (unclear := np.isnan(_flag(frame, column))).any():
+        if (unclear := np.isnan(flag_values(frame, column))).any():
             raise InputError(
                 f'{records.name}: column {column} holds "{frame[column][unclear].iloc[0]}" in row '
                 f"{listed(frame.index[unclear])}. Mark censored rows with 1 or Y, and the others with 0 or N."
@@ -69,10 +79,15 @@ def read_observations(records: Table, roles: Mapping[str, str]) -> Observations:
         )
     stated = np.where(_limit_in_dv(roles), values, np.nan)
     stated[words] = numbers_of(
-        frame[dv][words].astype(str).str.extract(r"[<>≤≥]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)")[0]
+        frame[dv][words].astype(str).str.extract(r"[<>≤≥(]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)")[0]
     )[0]
-    lloq, lower_doubts = _limit(records, roles, "lloq", np.where(below, stated, np.nan))
-    uloq, upper_doubts = _limit(records, roles, "uloq", np.where(above, stated, np.nan))
+    signed = is_signed(simulated)
+    lloq, lower_doubts = _limit(
+        records, roles, "lloq", _stated(records, roles, "lloq", stated, below, signed)
+    )
+    uloq, upper_doubts = _limit(
+        records, roles, "uloq", _stated(records, roles, "uloq", stated, above, signed)
+    )
     notes = [
         Finding(
             "note",
@@ -85,14 +100,34 @@ def read_observations(records: Table, roles: Mapping[str, str]) -> Observations:
     return Observations(values, below, above, lloq, uloq, (*notes, *lower_doubts, *upper_doubts))
 
 
+def _stated(
+    records: Table, roles: Mapping[str, str], role: str, in_dv: Floats, marked: Flags, signed: bool
+) -> Floats:
+    """The limits that the table gives. It may write 0 or -99 where it gives none."""
+    limits = np.full(len(marked), np.nan)
+    for given in (
+        np.where(marked, in_dv, np.nan),
+        *([records.numbers(roles[role])] if role in roles else ()),
+    ):
+        zero_counts = signed and (not marked.any() or (given[marked] == 0).any())
+        blank = np.isnan(given) | np.isin(given, NOTHING) | ((given == 0) & (not zero_counts))
+        limits = np.where(blank, limits, given)
+    if role in roles and not marked.any() and set(np.unique(given)) == {0, 1}:
+        series = [records.frame[roles[key]] for key in ("id", "endpoint") if key in roles]
+        if records.frame[roles[role]].groupby(series).nunique().max() > 1:
+            raise InputError(
+                f"{records.name}: column {roles[role]} holds only 0 and 1, so it could be a flag or a limit. "
+                f"Give it the role {'blq' if role == 'lloq' else 'alq'}, or write the limit in every row."
+            )
+    return limits
+
+
 def _limit(
     records: Table, roles: Mapping[str, str], role: str, stated: Floats
 ) -> tuple[Floats, list[Finding]]:
     """A record's own limit, else its subject's, else its endpoint's: simulations need one for every record."""
     frame = records.frame
     limits = pd.Series(stated, frame.index)
-    if role in roles:
-        limits = pd.Series(records.numbers(roles[role]), frame.index).fillna(limits)
     mildest, none = ("min", -np.inf) if role == "lloq" else ("max", np.inf)
     if limits.isna().all() or limits.notna().all():
         return limits.fillna(none).to_numpy(), []

@@ -8,17 +8,27 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from pcvpc_core.findings import ranked
-from pcvpc_core.tables import InputFile, Source
-from pcvpc_core.vpc.study.choice import StudyTables, choose_tables, require
-from pcvpc_core.vpc.study.design import design_columns
+from pcvpc_core.findings import Finding, ranked
+from pcvpc_core.tables import InputFile, Source, Table, find_column
+from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.vpc.study.accounting import SortedRows
+from pcvpc_core.vpc.study.choice import StudyTables, choose_tables, other_simulation, require
+from pcvpc_core.vpc.study.design import censoring_flags, design_columns
+from pcvpc_core.vpc.study.endpoints import endpoint_column
 from pcvpc_core.vpc.study.events import event_study
-from pcvpc_core.vpc.study.limits import read_observations
+from pcvpc_core.vpc.study.limits import Observations, read_observations
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.vpc.study.predictions import settle_predictions
-from pcvpc_core.vpc.study.records import Paired, observed_rows, pair_simulation, record_table, units_of
+from pcvpc_core.vpc.study.records import (
+    Paired,
+    observed_rows,
+    pair_simulation,
+    record_table,
+    units_of,
+    with_further_columns,
+)
 from pcvpc_core.vpc.study.remarks import check_simulated, check_ties, remarks
-from pcvpc_core.vpc.study.row_filter import parse_filter
+from pcvpc_core.vpc.study.row_filter import Condition, parse_filter
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.signs import upload_signs
 from pcvpc_core.work import Progress, silent
@@ -47,17 +57,39 @@ def load_study(
 
 def pair_tables(tables: StudyTables, settings: StudySettings, progress: Progress = silent) -> Study:
     require(tables.observed_roles, ("id", "time", "dv"), tables.observed.name, list(tables.observed.frame))
+    conditions = parse_filter(settings.row_filter, tables.columns)
+    return _paired(*observed_rows(tables, conditions), tables, conditions, settings, progress)
+
+
+def with_other_simulations(study: Study, source: Source, progress: Progress = silent) -> Study:
+    """The records of a study, without its predictions, paired with the simulations in `source`."""
+    assert study.tables is not None
+    assert study.observed is not None
+    tables, rows = other_simulation(study.tables, source, study.settings), study.observed
+    roles = {role: column for role, column in rows.roles.items() if role != "pred"}
+    table = replace(rows.table, frame=rows.table.frame.drop(columns=rows.roles.get("pred", [])))
+    observed, findings = with_further_columns(SortedRows(table, roles, rows.kinds), tables.further, ())
+    conditions = parse_filter(study.settings.row_filter, study.tables.columns) if study.events else []
+    return _paired(observed, findings, tables, conditions, study.settings, progress)
+
+
+def _paired(
+    observed: SortedRows,
+    findings: list[Finding],
+    tables: StudyTables,
+    conditions: Sequence[Condition],
+    settings: StudySettings,
+    progress: Progress,
+) -> Study:
     require(tables.simulated_roles, ("dv",), tables.simulated.name, tables.simulated.columns)
     hashing = threading.Thread(target=_digest, args=(tables.inputs, settings), daemon=True)
     hashing.start()  # the files remember their digests, which take about as long as the reading
-    conditions = parse_filter(settings.row_filter, tables.columns)
-    observed, findings = observed_rows(tables, conditions)
     study = event_study(observed, tables, conditions, settings.whole_replicates)
     if study is None:
         paired = pair_simulation(observed, tables, conditions, progress)
         if (incomplete := paired.replicates.incomplete) and not settings.whole_replicates:
             raise incomplete
-        study = _study(tables, paired)
+        study = _study(tables, paired, settings)
         findings += upload_signs(study)
     findings = ranked([*tables.findings, *study.findings, *findings])
     hashing.join()
@@ -66,13 +98,40 @@ def pair_tables(tables: StudyTables, settings: StudySettings, progress: Progress
     )
 
 
-def _study(tables: StudyTables, paired: Paired) -> Study:
+def _design(records: Table, roles: Mapping[str, str], paired: Paired) -> tuple[str, ...]:
+    varying, repeated = paired.replicates.varying, len(paired.replicates.values) > 2
+    steady = [name for name in paired.first.table.frame if repeated and name not in varying]
+    observed = numbers_of(records.frame[roles["dv"]])[0]
+    return design_columns(records.frame, roles, observed, varying=varying, steady=steady)
+
+
+def _observations(
+    records: Table, roles: dict[str, str], paired: Paired, settings: StudySettings
+) -> tuple[Observations, tuple[str, ...]]:
+    """Also the design columns. Settles the endpoint in `roles`, on which the limits depend."""
+    design, simulated = _design(records, roles, paired), paired.replicates.values[1:]
+    chosen = "endpoint" in {*settings.roles, *settings.simulated_roles}
+    endpoint = roles.pop("endpoint", None)
+    if not chosen:
+        endpoint = endpoint_column(records.frame, roles, design)
+    if endpoint and records.frame[endpoint].nunique(dropna=False) > 1:
+        roles["endpoint"] = endpoint
+    seen = read_observations(records, roles, simulated)
+    flags = set(censoring_flags(records.frame, roles, seen.censored))
+    if not chosen and endpoint in flags and find_column([endpoint], ["TYPE"]):  # the flag of many M3 models
+        del roles["endpoint"]
+        seen = read_observations(records, roles, simulated)
+    flags -= {roles.get(role, "") for role in ("id", "time", "tad", "nominal", "endpoint")}
+    return seen, tuple(name for name in design if name not in flags)
+
+
+def _study(tables: StudyTables, paired: Paired, settings: StudySettings) -> Study:
     records, roles = record_table(paired)
-    seen = read_observations(records, roles)
+    seen, design = _observations(records, roles, paired, settings)
     paired.replicates.values[0] = seen.values
     check_simulated(paired)
     check_ties(paired, roles)
-    pred, doubts = settle_predictions(paired, seen.below | seen.above)
+    pred, doubts = settle_predictions(paired, seen.censored)
     frame = records.frame.reset_index(drop=True)
     if pred is None:
         roles.pop("pred", None)
@@ -82,7 +141,7 @@ def _study(tables: StudyTables, paired: Paired) -> Study:
         records=frame,
         values=paired.replicates.values,
         roles=roles,
-        design_columns=design_columns(frame, roles, paired.replicates.varying, seen.values),
+        design_columns=design,
         rows=records.frame.index.to_numpy(np.intp),
         pred=pred,
         lloq=seen.lloq,
@@ -95,6 +154,7 @@ def _study(tables: StudyTables, paired: Paired) -> Study:
         name=records.name,
         inputs=tables.inputs,
         tables=tables,
+        observed=paired.observed,
         simulated_rows=paired.replicates.rows,
     )
 

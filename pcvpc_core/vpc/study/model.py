@@ -6,6 +6,7 @@ import pandas as pd
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import InputFile
+from pcvpc_core.vpc.study.accounting import SortedRows
 from pcvpc_core.vpc.study.choice import StudyTables
 from pcvpc_core.vpc.study.event_times import EventTimes
 from pcvpc_core.vpc.study.settings import StudySettings
@@ -49,6 +50,8 @@ class Study:
     settings: StudySettings = field(default_factory=StudySettings)
     tables: StudyTables | None = None
     """What each file was taken to be."""
+    observed: SortedRows | None = None
+    """Every row of the observed table, with the columns that the other tables added."""
     simulated_rows: int = 0
     """Data rows in the simulated table, dose rows included."""
 

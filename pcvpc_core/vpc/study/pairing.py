@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcvpc_core.arrays import Flags, Ints
+from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import find_column
 from pcvpc_core.tables.names import ROLE_NAMES, ROW_NUMBERS
@@ -40,9 +41,28 @@ def pair_rows(ours: SortedRows, theirs: SortedRows) -> Pairing:
     for basis in _bases(ours, theirs):
         partners = _refined(basis, ours, theirs)
         if not (lacking := _lacking(partners, ours)).any():
+            _check_row_key(partners, ours, theirs)
             return Pairing(partners, tuple(doubts(partners, basis, ours, theirs)))
         failures.append((lacking, basis))
     raise mismatch(*min(failures, key=lambda failure: failure[0].sum()), ours, theirs)
+
+
+def _check_row_key(partners: Ints, ours: SortedRows, theirs: SortedRows) -> None:
+    """A simulator may number the subjects anew. Where all share their times, the wrong ids then fit too."""
+    column = theirs.roles.get("row", "")
+    if (
+        find_column(ROW_NUMBERS, [column])
+        and (row := _row_key(ours, theirs))
+        and _in_both("time", ours, theirs)
+    ):
+        if not _unlike(row, partners, ours).any():
+            return
+        if not _lacking(_matched([row, _key("time", ours, theirs)], ours, theirs), ours).any():
+            raise InputError(
+                f"{theirs.table.name} fits {ours.table.name} both by subject and by {column}, but in different "
+                "ways. If the subjects were numbered anew, delete its id column; if the observed rows were "
+                "sorted anew, switch off the row key (--role row=)."
+            )
 
 
 def shared_columns(ours: SortedRows, theirs: SortedRows) -> dict[str, str]:

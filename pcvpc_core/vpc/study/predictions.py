@@ -45,7 +45,7 @@ def _given(paired: Paired, column: str) -> list[Floats | None]:
     first, twin = paired.first.table, paired.first.roles.get("pred")
     ours = None if column in paired.borrowed else paired.observed.records().numbers(column)
     theirs = replace(first, frame=first.frame.iloc[paired.partners]).numbers(twin) if twin else None
-    return [None if pred is None or np.isnan(pred).all() else pred for pred in (ours, theirs)]
+    return [None if pred is None or not np.nan_to_num(pred).any() else pred for pred in (ours, theirs)]
 
 
 def _reconciled(

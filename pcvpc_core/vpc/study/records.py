@@ -47,8 +47,14 @@ def observed_rows(tables: StudyTables, conditions: Sequence[Condition]) -> tuple
     table = replace(tables.observed, frame=with_subject_values(tables.observed.frame, roles))
     observed = sort_rows(table, roles, conditions)
     _check_keys(observed)
+    return with_further_columns(observed, tables.further, conditions)
+
+
+def with_further_columns(
+    observed: SortedRows, further: Sequence[tuple[Table, Mapping[str, str]]], conditions: Sequence[Condition]
+) -> tuple[SortedRows, list[Finding]]:
     findings: list[Finding] = []
-    for table, their_roles in tables.further:
+    for table, their_roles in further:
         theirs = sort_rows(table, their_roles, _unmet(conditions, observed))
         observed, pairing = _with_columns_of(observed, theirs, (*BORROWED_ROLES, "blq", "alq"))
         findings += pairing.findings
@@ -164,9 +170,7 @@ def record_table(paired: Paired) -> tuple[Table, dict[str, str]]:
     for name in frame.select_dtypes([object, float]):  # words and gaps may have gone with the other rows
         frame[name] = typed(cells_of(frame[name])).to_numpy()
     roles = {role: name for role, name in roles.items() if name in frame and role != "replicate"}
-    if (endpoint := roles.get("endpoint")) and (
-        endpoint in varying or frame[endpoint].nunique(dropna=False) < 2
-    ):
+    if roles.get("endpoint") in varying:
         del roles["endpoint"]
     return replace(records, frame=frame), roles
 

@@ -10,6 +10,7 @@ from pcvpc_core.tables import find_column
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
 from pcvpc_core.vpc.study.keys import as_key
+from pcvpc_core.vpc.study.limits import censoring_marks
 from pcvpc_core.vpc.study.mismatches import NOT_SIMULATED
 from pcvpc_core.vpc.study.pairing import shared_columns
 from pcvpc_core.vpc.study.records import Paired
@@ -49,6 +50,8 @@ def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
         yield Finding("caution", f"{incomplete.cause} and was left out.", "data")
     yield from paired.findings
     yield from _disagreements(paired)
+    yield from _without_error(paired.first)
+    yield from _recurring_ids(paired.observed, roles)
 
 
 def rows_left_out(observed: SortedRows) -> Iterator[Finding]:
@@ -74,10 +77,49 @@ def _values_left_out(observed: SortedRows) -> Iterator[Finding]:
             "rows count as doses, as in NONMEM; add an MDV column if they are observations too."
         )
         yield Finding("caution", text, "data")
+    if "lloq" in observed.roles and observed.roles.keys() & {"evid", "amt"}:
+        limits = numbers_of(observed.table.frame[observed.roles["lloq"]])[0]
+        under = (np.nan_to_num(values) <= limits) & (limits != 0) & ~words
+        below = censoring_marks(observed.table.frame, observed.roles)[0] | (under & observed.is_record)
+        if not below.any() and len(rows := cells.index[under & (observed.kinds == Kind.MDV)]):
+            text = (
+                f"{name} has samples with MDV = 1 and no value above the limit (row {listed(rows)}). If they "
+                "were below it, mark them in a BLQ column: left out, they lower the observed censored fraction."
+            )
+            yield Finding("caution", text, "data")
     if len(worded := cells[words & (observed.kinds == Kind.MDV)]):
         text = (
             f"{name} has {listed(worded.unique(), 3)} as {cells.name} in row {listed(worded.index)}, left "
             "out for MDV = 1. If that means below the limit, write BLQ there."
+        )
+        yield Finding("caution", text, "data")
+
+
+def _without_error(first: SortedRows) -> Iterator[Finding]:
+    frame, dv = first.records().frame, first.roles["dv"]
+    column = find_column(frame, ["IPRED", "IPRE"])
+    if column and column != dv and frame[dv].nunique() > 2 and frame[dv].equals(frame[column]):
+        text = (
+            f"{dv} equals {column} in {first.table.name}, so it has no residual error and the bands are too "
+            "narrow. Give the dv role to the column that has it."
+        )
+        yield Finding("alert", text, "data")
+
+
+def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[Finding]:
+    """In a table that is otherwise in order of subject and time."""
+    frame = observed.records().frame
+    ids, times = frame[roles["id"]], numbers_of(frame[roles["time"]])[0]
+    starts = (ids != ids.shift()).to_numpy()
+    in_order = 2 * starts.sum() <= len(ids) and (np.diff(times)[~starts[1:]] >= 0).all()
+    openings = frame.loc[starts, [roles[role] for role in ("id", "time", "endpoint") if role in roles]]
+    recurs = openings.groupby([c for c in openings if c != roles["time"]]).ngroup().duplicated().to_numpy()
+    latest = frame[roles["time"]].groupby(ids).cummax()[starts].to_numpy()
+    if in_order and len(again := ids[starts][recurs & (times[starts] < latest)].unique()):
+        text = (
+            f"{roles['id']} {listed(again)} comes again further down {observed.table.name}, with time starting "
+            "over. NONMEM takes that as a new subject; here it is the same one. The VPC is not affected, but "
+            "counts of subjects and the dropout model are: give each subject an id of its own."
         )
         yield Finding("caution", text, "data")
 

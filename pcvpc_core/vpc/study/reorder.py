@@ -80,7 +80,8 @@ def _order(frame: pd.DataFrame, roles: Mapping[str, str], name: str) -> Ints:
     for column in key_columns(roles):
         if len(odd := unlike_first(keys[column], order)):
             raise InputError(
-                f"{name}: column {column} is not the same in replicates 1 and {odd[0] + 1:,}. {GRID}"
+                f"{name}: column {column} is not the same in replicates 1 and {odd[0] + 1:,}. {GRID} "
+                "Event times may differ, if only rows with 1 for an event and 0 for censoring are given."
             )
     if frame.iloc[order[: len(order) // count]].duplicated(list(keys)).any():
         for column in (name for name in frame if name not in (*keys, roles["dv"]) and not is_outcome(name)):

@@ -97,7 +97,10 @@ def _by_label(frame: pd.DataFrame, roles: Mapping[str, str]) -> Split | None:
 
 def _by_column(frame: pd.DataFrame, roles: Mapping[str, str]) -> Split | None:
     names = list(frame)
-    simulated = find_column(names, SIMULATED_BESIDE_OBSERVED) or roles.get("dv")
+    fractional = [name for name in frame.select_dtypes(float) if name != roles.get("replicate")]
+    simulated = (
+        find_column(names, SIMULATED_BESIDE_OBSERVED) or find_column(fractional, ["sim"]) or roles.get("dv")
+    )
     observed = find_column([name for name in names if name != simulated], (*OBSERVED_BESIDE_SIMULATED, "DV"))
     if not (simulated and observed and "replicate" in roles):
         return None

@@ -7,6 +7,9 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
 from pcvpc_core.findings import Finding
+from pcvpc_core.tables.names import NOTHING
+from pcvpc_core.vpc.study.endpoints import repeated_samples
+from pcvpc_core.vpc.study.limits import is_signed
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.wording import counted, label, listed
 
@@ -26,9 +29,12 @@ def upload_signs(study: Study) -> list[Finding]:
         *_unflagged_doses(study),
         *_merged_ids(study),
         *_fixed_censored(study),
+        *_placeholders(study),
+        *_unnamed_endpoints(study),
     ]
     for endpoint, members in _endpoints(study):
         at = np.flatnonzero(members & quantified)
+        signs += [Finding("alert", endpoint + text, "data") for text in _misplaced_limit(study, members)]
         sample = at[:: -(-len(at) // SAMPLED_RECORDS) or 1]
         if len(sample) >= FEWEST_RECORDS:
             values = study.values[: 1 + SAMPLED_REPLICATES, sample]
@@ -92,6 +98,43 @@ def _fixed_censored(study: Study) -> Iterator[Finding]:
             "value in every replicate. An M3 model must simulate them as concentrations, with F_FLAG = 0."
         )
         yield Finding("alert", text, "data")
+
+
+def _placeholders(study: Study) -> Iterator[Finding]:
+    column, odd = study.roles["dv"], np.isin(study.values[0], NOTHING) & ~study.marked_below
+    if odd.any() and study.values[0, odd].max() < study.values[1:6].min():
+        value = label(study.values[0, odd][0])
+        text = (
+            f"{column} is {value} in row {listed(study.rows[odd])}, and was used as a number. If it stands for "
+            f"a missing value, use the row filter {column} != {value}."
+        )
+        yield Finding("alert", text, "data")
+
+
+def _unnamed_endpoints(study: Study) -> Iterator[Finding]:
+    if "endpoint" not in study.roles and (count := int(repeated_samples(study.records, study.roles).sum())):
+        text = (
+            f"{counted(count, 'record')} of {study.name} have the subject and time of the one above. If they "
+            "measure something else, add a DVID column: as it is, they are pooled."
+        )
+        yield Finding("caution", text, "data")
+
+
+def _misplaced_limit(study: Study, members: Flags) -> Iterator[str]:
+    """The file's own marks, or values that are logarithms, show when a limit is on another scale."""
+    values, marked = study.values[0, members], study.marked_below[members]
+    under = ~marked & (values < study.lloq[members])
+    if under.sum() < max(FEWEST_RECORDS / 2, 0.02 * len(under)):
+        return
+    logged = (under & (values < 0) & (study.lloq[members] > 0)).any() and is_signed(
+        study.values[1:22, members]
+    )
+    if marked.any() or logged or under.mean() > 0.9:
+        yield (
+            f"{counted(int(under.sum()), 'observation')} that nothing marks as censored lie below the LLOQ (row "
+            f"{listed(study.rows[members][under])}), and count as censored. Check that the limit has the "
+            f"units and the scale of {study.roles['dv']}: logarithms need the logarithm of the limit."
+        )
 
 
 def _merged_ids(study: Study) -> Iterator[Finding]:
@@ -166,7 +209,7 @@ def _individual_predictions(
 
 def _deleted_low_values(study: Study, members: Flags) -> Iterator[Finding]:
     """Under a true model, about one value of each replicate lies below the smallest observation."""
-    if study.marked_below[members].any() or np.isfinite(study.lloq[members]).any():
+    if study.marked_below[members].any() or (study.values[0] < study.lloq)[members].any():
         return
     values = study.values[: 1 + SAMPLED_REPLICATES, members]
     values = values[:, values.any(axis=0)]

@@ -35,7 +35,12 @@ def summarise(sheet: Sheet) -> TableSummary:
             labels.update(block.rows.cells(sheet.places[roles["replicate"]]).unique().to_pylist())
         else:
             starts.append(restarts(sheet, roles, block.rows, top) + rows)
-            titles += replicate_titles(block, rows, starts[-1], roles)
+            by_subject = (
+                {"id": roles["id"]} if "id" in roles else roles
+            )  # event times differ between replicates
+            titles += replicate_titles(
+                block, rows, restarts(sheet, by_subject, block.rows, top) + rows, roles
+            )
         rows, skipped = rows + len(block.rows), skipped + block.skipped
     return TableSummary(
         name=sheet.name,

@@ -26,6 +26,10 @@ def near_zero(frame):
     return frame.assign(PRED=frame["PRED"].mask((frame["ID"] == 1) & (frame["TIME"] == 4), 1e-6))
 
 
+def logged(frame):
+    return frame.assign(DV=np.log(frame["DV"].clip(0.01) / 5), PRED=np.log(frame["PRED"] / 5))
+
+
 def never_simulated():
     fixed = SIMULATED["DV"].mask(np.tile(LOW, 30), 0)
     return OBSERVED.assign(BLQ=LOW, LLOQ=2), SIMULATED.assign(DV=fixed)
@@ -72,6 +76,13 @@ def never_simulated():
         (OBSERVED.drop(columns="EVID"), SIMULATED.drop(columns="EVID"), "If these are dose rows"),
         (OBSERVED, SIMULATED.assign(DOSE=100), "DOSE differs between observed and simulated for 80 records"),
         (*never_simulated(), "same value in every replicate"),
+        (OBSERVED, SIMULATED.assign(IPRED=SIMULATED["DV"]), "no residual error"),
+        (OBSERVED.assign(DV=OBSERVED["DV"].mask(OBSERVED.index == 2, -99)), SIMULATED, "is -99 in row 3"),
+        (OBSERVED.assign(BLQ=LOW, LLOQ=2000), SIMULATED, "nothing marks as censored lie below the LLOQ"),
+        (logged(OBSERVED).assign(LLOQ=0.5), logged(SIMULATED), "the logarithm of the limit"),
+        (OBSERVED.assign(MDV=LOW, LLOQ=2), SIMULATED, "mark them in a BLQ column"),
+        (OBSERVED.assign(ID=OBSERVED["ID"] % 20), SIMULATED.assign(ID=SIMULATED["ID"] % 20), "comes again"),
+        (OBSERVED.loc[OBSERVED.index.repeat(2)], SIMULATED.loc[SIMULATED.index.repeat(2)], "they are pooled"),
     ],
 )
 def test_signs_of_a_wrong_upload(observed, simulated, sign):
