@@ -8,14 +8,6 @@ from pcvpc_ui.vpc.attempt import attempt
 from pcvpc_ui.vpc.sidebar import vpc_controls
 from pcvpc_ui.widgets import plain, reporting_errors
 
-TABS = {
-    "Bin sensitivity": diagnostics.sensitivity,
-    "Covariate scan": diagnostics.scan,
-    "npde": diagnostics.npde,
-    "Numerical predictive check": diagnostics.coverage,
-    "Compare models": diagnostics.comparison,
-}
-
 check = attempt()
 if check.analysis.study is None:
     st.info("These checks need an observed and a simulated table. Load them on the Data page.")
@@ -30,8 +22,9 @@ st.markdown(data_label())
 with st.container():
     if check.refusal:
         st.warning("The correction is not possible, so these checks use the raw view. Review says why.")
+views = diagnostics.tabs_for(check.analysis.vpc_result())
 for tab, draw in zip(
-    st.tabs(list(TABS), key="Diagnostics tab", on_change="rerun"), TABS.values(), strict=True
+    st.tabs(list(views), key="Diagnostics tab", on_change="rerun"), views.values(), strict=True
 ):
     if tab.open:
         with tab, reporting_errors():

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.examples.concentrations import concentration_trial, weight_only_clearance
+from pcvpc_core.examples.concentrations import concentration_trial, reference_design, weight_only_clearance
 from pcvpc_core.examples.events import event_trial
 from pcvpc_core.examples.outcomes import example_outcomes
 from pcvpc_core.examples.responses import biomarker_trial, count_trial, score_trial
@@ -52,9 +52,18 @@ OUTCOMES: Mapping[str, Example] = {
 }
 
 
+FURTHER: Mapping[str, Example] = {
+    "reference_design": Example(
+        "Reference design",
+        "each record's twin: 100 mg, 70 kg, CRCL 90",
+        lambda: {"twins.csv": reference_design()},
+    ),
+}
+
+
 def example_files(name: str = "right_model") -> list[InputFile]:
     """CSV files in memory, for `load_study` or, with "stable" and "unstable", for `load_follow_up`."""
-    examples = {**STUDIES, **OUTCOMES}
+    examples = {**STUDIES, **OUTCOMES, **FURTHER}
     if name not in examples:
         raise InputError(f"There is no example {name}. Choose from {listed(examples, 20)}.")
     contents = {f"example_{file}": csv_bytes(table) for file, table in examples[name].tables().items()}

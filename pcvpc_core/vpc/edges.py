@@ -60,7 +60,7 @@ def _without_spikes(values: Floats, counts: Ints) -> Ints:
     """
     gaps = np.diff(values)
     # A neighbour is close unless it clearly belongs to the value beyond it.
-    before, after = gaps <= 4 * np.r_[0, gaps[:-1]], gaps <= 4 * np.r_[gaps[1:], 0]
+    before, after = gaps <= 8 * np.r_[0, gaps[:-1]], gaps <= 8 * np.r_[gaps[1:], 0]
     beside = np.maximum(np.r_[0, counts[:-1] * before], np.r_[counts[1:] * after, 0])
     return np.where((beside > 0) & (counts >= np.maximum(3 * beside, FEWEST_RECORDS)), beside, counts)
 

@@ -29,10 +29,12 @@ def is_per_record(settings: VpcSettings) -> bool:
 
 def given_reference(study: Study, settings: VpcSettings) -> Floats | None:
     """The references of a constant or a column, which need no bins. Like all values, logged if asked."""
-    reference = settings.reference
-    if isinstance(reference, float) or (isinstance(reference, str) and is_per_record(settings)):
-        return on_scale(columns.numbers(study, reference, "the reference prediction"), settings)
-    return None
+    reference, purpose = settings.reference, "the reference prediction"
+    if isinstance(reference, str) and is_per_record(settings):
+        reference = columns.design_column(study, reference, purpose)
+    elif not isinstance(reference, float):
+        return None
+    return on_scale(columns.numbers(study, reference, purpose), settings)
 
 
 def bin_reference(study: Study, pred: Floats, strata: Strata, bins: Bins, settings: VpcSettings) -> Floats:

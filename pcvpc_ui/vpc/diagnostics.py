@@ -1,5 +1,6 @@
 """The tabs of the Diagnostics page."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
@@ -9,6 +10,7 @@ from pcvpc_core.report.csv import csv_bytes
 from pcvpc_core.report.figures import FIGURES
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.checks.families import Family, persistence
+from pcvpc_core.vpc.kinds import applies
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.wording import p_value
 from pcvpc_ui import state
@@ -16,6 +18,17 @@ from pcvpc_ui.navigation import page
 from pcvpc_ui.plot import plot
 from pcvpc_ui.vpc.further import further_simulations
 from pcvpc_ui.widgets import bound, download, plain, progress_bar, show_table
+
+
+def tabs_for(result: VpcResult) -> dict[str, Callable[[Analysis], None]]:
+    tabs = {
+        "Bin sensitivity": (sensitivity, "bins" in result.kind.uses),
+        "Covariate scan": (scan, True),
+        "npde": (npde, applies("npde", result.study)),
+        "Numerical predictive check": (coverage, "lloq" in result.kind.uses),
+        "Compare models": (comparison, True),
+    }
+    return {title: draw for title, (draw, is_offered) in tabs.items() if is_offered}
 
 
 def sensitivity(analysis: Analysis) -> None:

@@ -16,7 +16,7 @@ from pcvpc_core.wording import counted, digits
 from pcvpc_ui import state
 from pcvpc_ui.plot import plot
 from pcvpc_ui.vpc.bins import drag
-from pcvpc_ui.widgets import plain, reporting_errors, show_table
+from pcvpc_ui.widgets import plain, progress_bar, reporting_errors, show_table
 
 _REMEDIES: dict[str, tuple[str, dict[str, Any]]] = {
     "additive": ("Use the additive correction", {"correction": "additive", "lower_bound": 0.0}),
@@ -57,7 +57,11 @@ def record_row(analysis: Analysis) -> None:
     picked, result = state.workspace().picked_row, analysis.vpc_result()
     left, right = st.columns(2)
     with left, reporting_errors():
-        if result.outcome.correction or (analysis.look.residual != "relative" and "lloq" in result.kind.uses):
+        is_normalised = analysis.look.residual != "relative" and "lloq" in result.kind.uses
+        with progress_bar("Computing the residuals") as progress:
+            if is_normalised:
+                analysis.other_kind(analysis.look.residual, progress)  # type: ignore[arg-type]
+        if result.outcome.correction or is_normalised:
             plot(figures.record_residuals(analysis, picked), "record_residuals", on_pick=_pick)
     with right, reporting_errors():
         if result.settings.dropout_weights:
@@ -97,7 +101,8 @@ def _excursion(result: VpcResult, view: str, cell: int) -> None:
     )
     left, right = st.columns([5, 6])
     with left, reporting_errors():
-        without = without_each_subject(result, cell, view)
+        with progress_bar("Leaving out each subject") as progress:
+            without = without_each_subject(result, cell, view, progress)
         st.markdown("**Without each subject**")
         show_table(without, "without_each_subject", height=300)
         if cell in result.view(view).excursions.index:

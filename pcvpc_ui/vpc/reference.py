@@ -141,6 +141,6 @@ def _subgroups(study: Study) -> list[str]:
 
 def _columns(study: Study) -> list[str]:
     """Those named like a prediction come first."""
-    named = [c for c in study.records if "ref" in c.casefold()]
+    named = [c for c in study.design_columns if "ref" in c.casefold()]
     found = dict.fromkeys([*named, *columns.covariates(study)])
     return [column for column in found if columns.is_numeric(study, column)]

@@ -171,6 +171,7 @@ def test_reference_correction_of_logged_data():
         ({"kind": "count"}, "whole numbers"),
         ({"kind": "time_to_event"}, "1 for an event"),
         ({"stratify": "DV"}, "depends on the observations"),
+        ({"reference": "DV"}, "depends on the observations"),
         ({"x": "SEX"}, "holds text"),
         ({"x": "nothing"}, "no column nothing"),
         ({"percentiles": [0.05, 0.5, 0.95]}, "in percent"),

@@ -66,6 +66,11 @@ def test_what_stands_in_a_censored_cell_does_not_reach_the_npde():
     assert (before.mean(), before.std()) == pytest.approx((0, 1), abs=0.15)
 
 
+def test_npde_of_counts_is_refused():
+    with pytest.raises(InputError, match="tie with their simulations"):
+        run_vpc(load_study(*example_files("count")), VpcSettings(kind="npde"))
+
+
 def test_npde_needs_more_replicates_than_records():
     with pytest.raises(InputError, match="more replicates"):
         run_vpc(typed([1, 2.5], [[1, 2], [2, 1]], ID=[1, 1]), VpcSettings(kind="npde"))

@@ -53,6 +53,19 @@ def refuse_unsuitable(kind: str, study: Study) -> None:
             f"{study.name} holds event times, which differ from one replicate to the next, so its records "
             f"have no simulated values for the {KINDS[kind].title}. Only the time-to-event VPC applies."
         )
+    if kind in ("npde", "npd") and proposed_kind(study) != "continuous":
+        raise InputError(
+            f"{study.name} holds categories or counts, which tie with their simulations, so their {kind} would "
+            "not be normal under a true model. Use the categorical or the count VPC."
+        )
+
+
+def applies(kind: str, study: Study) -> bool:
+    try:
+        refuse_unsuitable(kind, study)
+    except InputError:
+        return False
+    return True
 
 
 def inapplicable(kind: str, settings: VpcSettings) -> list[str]:
