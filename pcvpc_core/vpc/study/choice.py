@@ -141,7 +141,8 @@ def _endpoint(frame: pd.DataFrame, roles: Mapping[str, str]) -> str | None:
     """Of several columns that could name the endpoint, the first that varies among the samples."""
     flags = [numbers_of(frame[roles[role]])[0] > 0 for role in ("evid", "mdv", "amt") if role in roles]
     samples = frame[~np.any([np.zeros(len(frame), bool), *flags], axis=0)]
-    candidates = (find_column(frame, [name]) for name in ROLE_NAMES["endpoint"])
+    free = [column for column in frame if column == roles["endpoint"] or column not in roles.values()]
+    candidates = (find_column(free, [name]) for name in ROLE_NAMES["endpoint"])
     return next((column for column in candidates if column and samples[column].nunique() > 1), None)
 
 

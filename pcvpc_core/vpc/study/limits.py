@@ -82,12 +82,11 @@ def read_observations(records: Table, roles: Mapping[str, str], simulated: Float
         frame[dv][words].astype(str).str.extract(r"[<>≤≥(]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)")[0]
     )[0]
     signed = is_signed(simulated)
-    lloq, lower_doubts = _limit(
-        records, roles, "lloq", _stated(records, roles, "lloq", stated, below, signed)
-    )
-    uloq, upper_doubts = _limit(
-        records, roles, "uloq", _stated(records, roles, "uloq", stated, above, signed)
-    )
+    lower = _stated(records, roles, "lloq", stated, below, signed)
+    upper = _stated(records, roles, "uloq", stated, above, signed)
+    quantified = np.where(below | above, np.nan, values)
+    lloq, lower_doubts = _limit(records, roles, "lloq", lower, quantified)
+    uloq, upper_doubts = _limit(records, roles, "uloq", upper, quantified)
     notes = [
         Finding(
             "note",
@@ -123,7 +122,7 @@ def _stated(
 
 
 def _limit(
-    records: Table, roles: Mapping[str, str], role: str, stated: Floats
+    records: Table, roles: Mapping[str, str], role: str, stated: Floats, quantified: Floats
 ) -> tuple[Floats, list[Finding]]:
     """A record's own limit, else its subject's, else its endpoint's: simulations need one for every record."""
     frame = records.frame
@@ -134,10 +133,13 @@ def _limit(
     endpoint = frame[roles["endpoint"]] if "endpoint" in roles else np.zeros(len(frame))
     by_endpoint = limits.groupby(endpoint, dropna=False)
     own = limits.fillna(limits.groupby([endpoint, frame[roles["id"]]], dropna=False).transform(mildest))
-    guessed = int((own.isna() & (by_endpoint.transform("nunique") > 1)).sum())
+    shared = by_endpoint.transform(mildest)
+    beyond = own.isna() & (quantified < shared if role == "lloq" else quantified > shared)
+    shared = shared.mask(beyond.groupby(endpoint, dropna=False).transform("any"))  # they had no such limit
+    guessed = int((own.isna() & shared.notna() & (by_endpoint.transform("nunique") > 1)).sum())
     text = (
         f"{records.name} states several values of {role.upper()}, and none for {counted(guessed, 'record')}; "
         f"these were given the {'lowest' if role == 'lloq' else 'highest'}. Add a full {role.upper()} column."
     )
-    filled = own.fillna(by_endpoint.transform(mildest)).fillna(none)
+    filled = own.fillna(shared).fillna(none)
     return filled.to_numpy(), [Finding("caution", text, "data")] * bool(guessed)

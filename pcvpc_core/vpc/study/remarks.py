@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+import pandas as pd
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
@@ -114,7 +115,7 @@ def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[F
     in_order = 2 * starts.sum() <= len(ids) and (np.diff(times)[~starts[1:]] >= 0).all()
     openings = frame.loc[starts, [roles[role] for role in ("id", "time", "endpoint") if role in roles]]
     recurs = openings.groupby([c for c in openings if c != roles["time"]]).ngroup().duplicated().to_numpy()
-    latest = frame[roles["time"]].groupby(ids).cummax()[starts].to_numpy()
+    latest = pd.Series(times, frame.index).groupby(ids).cummax()[starts].to_numpy()
     if in_order and len(again := ids[starts][recurs & (times[starts] < latest)].unique()):
         text = (
             f"{roles['id']} {listed(again)} comes again further down {observed.table.name}, with time starting "

@@ -20,6 +20,16 @@ def test_a_limit_on_the_censored_rows_alone_holds_for_all(nothing, scale):
     assert set(study.lloq) == {scale(2)}
 
 
+def test_subjects_with_values_below_a_limit_did_not_have_it():
+    study = load_study(OBSERVED.assign(LLOQ=2 * (OBSERVED["ID"] > 6)), SIMULATED)
+    assert_array_equal(study.lloq, np.where(study.records["ID"] > 6, 2, -np.inf))
+
+
+def test_a_column_with_another_role_is_no_endpoint():
+    observed = OBSERVED.assign(DVID=1, CMT=1 * LOW, LLOQ=2)
+    assert "endpoint" not in load_study(observed, SIMULATED, roles={"blq": "CMT"}).roles
+
+
 def test_zero_is_a_limit_only_for_logarithms():
     flagged = OBSERVED.assign(CENS=LOW, DV=OBSERVED["DV"].mask(LOW, 0), ULOQ=0)
     study = load_study(flagged, SIMULATED)
@@ -75,6 +85,7 @@ def test_an_exposure_is_design_if_the_simulations_take_it_as_given():
             SIMULATED,
         ),
         (OBSERVED, SIMULATED.assign(PRED=0)),
+        (OBSERVED.assign(TIME=OBSERVED["TIME"].astype(str).mask(OBSERVED["EVID"] == 1, "dose")), SIMULATED),
         (OBSERVED, SIMULATED.assign(DVSIM=SIMULATED["DV"], DV=np.tile(OBSERVED["DV"], 4))),
         (SIMULATED.assign(SIM=SIMULATED["DV"], DV=np.tile(OBSERVED["DV"], 4)),),
     ],
