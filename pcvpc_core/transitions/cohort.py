@@ -94,16 +94,17 @@ def select_cohort(follow_up: FollowUp, target: Target) -> Cohort:
 def predictions_for(cohort: Cohort, model: Predictions) -> pd.DataFrame:
     """A row per member, and a column per predicted state."""
     rows = rows_for(model, cohort.target)
-    rows = rows[rows.index.isin(cohort.ids)]
+    member = pd.Index(cohort.ids).get_indexer(rows.index)
+    rows = rows.set_axis(member)[member >= 0]
     if not rows.index.is_unique:
         rows = rows[~rows.reset_index(names="").duplicated().to_numpy()]
     refuse(
         rows.index.duplicated(),
-        rows.index,
+        cohort.ids[rows.index],
         f"{model.name} has several different predictions for {{people}}. Keep one each, or tell them apart with a "
         "column named start_state, landmark or horizon.",
     )
-    values = rows.reindex(cohort.ids)
+    values = rows.reindex(range(cohort.size))
     refuse(
         values.isna().any(axis=1),
         cohort.ids,

@@ -36,8 +36,8 @@ class Terms:
 def covariate_table(cohort: Cohort, predicted: pd.DataFrame) -> pd.DataFrame:
     """What censoring may be modelled on: the baseline covariates, and the predictions themselves."""
     follow_up = cohort.follow_up
-    table = follow_up.columns[list(follow_up.covariates)].iloc[cohort.members].set_axis(cohort.ids)
-    return pd.concat([table, predicted.add_prefix(PREDICTED)], axis=1)
+    table = follow_up.columns[list(follow_up.covariates)].iloc[cohort.members].reset_index(drop=True)
+    return pd.concat([table, predicted.add_prefix(PREDICTED)], axis=1).set_axis(cohort.ids)
 
 
 def chosen(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:

@@ -149,8 +149,8 @@ def _curve_groups(sample: Sample) -> np.ndarray:
     ]
 
 
-def cox_alternative(sample: Sample) -> Sample | None:
-    """A Cox model on whatever censoring is associated with, where the weights assume that it is nothing.
+def alternative(sample: Sample) -> Sample | None:
+    """A model of whatever censoring is associated with, where the weights assume that it is nothing.
 
     Each covariate and prediction gets a score test, at 5% over all of them. Predictions are used only if no
     covariate explains the censoring.
@@ -164,9 +164,20 @@ def cox_alternative(sample: Sample) -> Sample | None:
         name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] * len(p_values) < 0.05
     ]
     baseline = [name for name in associated if name in sample.cohort.follow_up.covariates]
-    return _widest_cox(sample, baseline) or _widest_cox(
-        sample, [name for name in associated if name not in baseline][:1]
-    )
+    cox = _widest_cox(sample, baseline)
+    if baseline and not (cox and baseline[0] in cox.settings.covariates):
+        cox = _stratified(sample, baseline[0]) or cox
+    return cox or _widest_cox(sample, [name for name in associated if name not in baseline][:1])
+
+
+def _stratified(sample: Sample, name: str) -> Sample | None:
+    """Cox has no finite fit if a group is never censored. A copy of who is absorbed explains nothing."""
+    absorbed = pd.Series(sample.cohort.absorbed)
+    if absorbed.any() and absorbed.groupby(sample.covariates[name].to_numpy()).nunique().max() == 1:
+        return None
+    with suppress(InputError):
+        return sample.with_model(replace(sample.settings, covariates=(name,)))
+    return None
 
 
 def _widest_cox(sample: Sample, candidates: list[str]) -> Sample | None:

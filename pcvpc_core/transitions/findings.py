@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,23 +39,30 @@ def findings_of(result: ResidualResult) -> list[Finding]:
 def verdict(result: ResidualResult) -> Finding:
     """Judges the uncapped weights, since a cap hides instability and does not cure it."""
     sample, weighting = result.sample, result.sample.weighting
-    finding = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon))
-    if finding.level == "alert":
-        text = "Before the cap: " * bool(weighting.cap) + finding.text + _heaviest(sample.with_cap(Cap()))
-        return Finding("alert", text, "weights")
-    if cox := result.cox_alternative:
-        moved = np.abs(cox.residual - sample.residual).argmax()
-        shaky = (
-            trust(summarise_weights(cox.weighting.uncapped, cox.weighting.model.at_horizon)).level == "alert"
-        )
-        return Finding(
-            "caution",
-            f"Censoring depends on {listed(cox.settings.covariates)}, which Kaplan-Meier weights ignore: with Cox "
-            f"weights{', which are unstable,' * shaky} the residual of state {sample.destinations[moved]} is "
-            f"{cox.residual[moved]:z.3f} instead of {sample.residual[moved]:z.3f}.",
-            "weights",
-        )
-    return finding
+    finding = _trust(sample)
+    if finding.level != "alert" and (other := result.alternative):
+        return _ignored_dependence(sample, other)
+    text = "Before the cap: " * bool(weighting.capped.any()) + finding.text
+    return replace(
+        finding, text=text + (_heaviest(sample.with_cap(Cap())) if finding.level == "alert" else "")
+    )
+
+
+def _trust(sample: Sample) -> Finding:
+    return trust(summarise_weights(sample.weighting.uncapped, sample.weighting.model.at_horizon))
+
+
+def _ignored_dependence(sample: Sample, other: Sample) -> Finding:
+    moved = np.abs(other.residual - sample.residual).argmax()
+    kind = "Cox" if other.settings.censoring == "cox" else "stratified"
+    shaky = ", which are unstable," * (_trust(other).level == "alert")
+    return Finding(
+        "caution",
+        f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with {kind} "
+        f"weights{shaky} the residual of state {sample.destinations[moved]} is {other.residual[moved]:z.3f} instead "
+        f"of {sample.residual[moved]:z.3f}.",
+        "weights",
+    )
 
 
 def _heaviest(sample: Sample) -> str:
@@ -174,6 +182,13 @@ def _about_states(sample: Sample) -> Iterator[Finding]:
             "as censored."
         )
         yield Finding("note" if follow_up.must_name_absorbing else "alert", text, "data")
+    passing = [state for state in sample.destinations if state not in (target.start_state, *target.absorbing)]
+    if follow_up.reading.layout == "state_times" and len(passing) > 1 and not sample.settings.absorbing:
+        text = (
+            f"People move on from states {listed(passing, 20)}. If the model stops at one of them, as many do at "
+            "relapse, these residuals are wrong: name the absorbing states."
+        )
+        yield Finding("caution", text, "data")
     if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
         text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
         yield Finding("caution", text, "data")

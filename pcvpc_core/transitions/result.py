@@ -58,8 +58,8 @@ class ResidualResult:
         table = residuals.residual_table(self.sample, self._usable_resamples)
         if self.resamples:
             table = table.assign(resamples=self.resamples.count, resamples_failed=self.resamples.failed)
-        if self.cox_alternative:
-            table["residual_cox"] = self.cox_alternative.residual
+        if other := self.alternative:
+            table["residual_cox" if other.settings.censoring == "cox" else "residual_strata"] = other.residual
         return table
 
     @cached_property
@@ -72,8 +72,8 @@ class ResidualResult:
         return summarise_weights(self.sample.weighting.weights, self.sample.weighting.model.at_horizon)
 
     @cached_property
-    def cox_alternative(self) -> Sample | None:
-        return exploration.cox_alternative(self.sample)
+    def alternative(self) -> Sample | None:
+        return exploration.alternative(self.sample)
 
     @cached_property
     def cox_report(self) -> pd.DataFrame | None:
@@ -191,7 +191,7 @@ def with_bootstrap(preview: ResidualResult, progress: Progress = silent) -> Resi
         return preview
     result = ResidualResult(preview.sample, bootstrap(preview.sample, progress))
     # Keep the tables that the preview has already computed, if they hold no bootstrap interval.
-    kept = {"cox_alternative", "cox_report", "horizon_sweep", "influence", "balance", "_pseudo", "scores"}
+    kept = {"alternative", "cox_report", "horizon_sweep", "influence", "balance", "_pseudo", "scores"}
     vars(result).update({name: value for name, value in vars(preview).copy().items() if name in kept})
     return result
 

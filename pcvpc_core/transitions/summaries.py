@@ -9,6 +9,7 @@ from pcvpc_core.wording import p_value
 ESTIMATORS = {
     "residual_uncapped": "No cap",
     "residual_cox": "Cox",
+    "residual_strata": "Stratified",
     "residual_normalised": "Normalised",
     "residual_aalen_johansen": "Aalen-Johansen",
     "residual_complete_case": "Complete case",
@@ -68,7 +69,9 @@ def cox_summary(report: pd.DataFrame) -> pd.DataFrame:
             "Coefficient": report["coefficient"].map("{:z.3g}".format),
             "Hazard ratio (95% interval)": _ranges(report[["hazard_ratio", "lower", "upper"]], "#.4g"),
             "No effect": report["p"].map(p_value),
-            "Proportional hazards": report["p_proportional_hazards"].map(p_value),
+            "Proportional hazards": report["p_proportional_hazards"]
+            .map(p_value, na_action="ignore")
+            .fillna("–"),
         }
     )
 

@@ -44,12 +44,15 @@ def proposed_landmark(follow_up: FollowUp) -> float:
 
 
 def proposed_start_state(follow_up: FollowUp, landmark: float) -> str:
-    """The one that the predictions are for, or else the commonest at the landmark."""
+    """The one that the predictions are for; or else, of those occupied at the landmark, the commonest first state."""
     if len(states := stated(follow_up, "start state")) == 1:
         return named(states[0], follow_up.states) or states[0]
-    spells = follow_up.spells
-    present = spells.source[(spells.start <= landmark) & (landmark < spells.stop)]
-    return follow_up.states[np.bincount(present if len(present) else spells.source).argmax()]
+    spells, size = follow_up.spells, len(follow_up.states)
+    present = np.bincount(
+        spells.source[(spells.start <= landmark) & (landmark < spells.stop)], minlength=size
+    )
+    first = np.bincount(spells.source[spells.is_first], minlength=size)
+    return follow_up.states[np.lexsort((present, first, present > 0))[-1]]
 
 
 def proposed_horizon(follow_up: FollowUp, landmark: float) -> float:

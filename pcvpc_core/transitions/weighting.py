@@ -140,7 +140,7 @@ def _column(cohort: Cohort, name: str) -> Floats:
         raise InputError(
             f'There is no column "{name}" with one value per person. There are {listed(columns, 20) or "none"}.'
         )
-    return numbers(columns[column].iloc[cohort.members], cohort.ids, "Censoring")
+    return numbers(columns[column].iloc[cohort.members].set_axis(cohort.ids), cohort.ids, "Censoring")
 
 
 def _supplied(cohort: Cohort, name: str, observed: Flags) -> Floats:

@@ -28,6 +28,7 @@ _COLUMN_HELP = {
     "Seen in it": "People known to be in the state at the horizon, before weighting.",
     "No cap": "The residual with the weights left as they are.",
     "Cox": "The residual with Cox weights on the covariates that censoring depends on.",
+    "Stratified": "The residual with a Kaplan-Meier curve per value of the covariate that censoring depends on.",
     "Normalised": "The residual with weights scaled to add up to n: steadier when a few are extreme.",
     "Aalen-Johansen": "The residual from the transition rates, with no weights.",
     "Complete case": "The residual with the censored simply dropped. It is biased, and shown for contrast.",
@@ -100,7 +101,7 @@ def doubts(result: ResidualResult, view: str) -> None:
 
 def weight_metrics(summary: WeightSummary, units: str = "people") -> None:
     metrics = {
-        "Observed": (f"{summary.n_observed:,} of {summary.n:,}", f"The {units} that carry a weight."),
+        f"Observed, of {summary.n:,}": (f"{summary.n_observed:,}", f"The {units} that carry a weight."),
         "Effective sample size": (
             f"{summary.ess:,.0f}",
             "sum(w)² / sum(w²). Under half of the observed is unstable.",

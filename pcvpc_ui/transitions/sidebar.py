@@ -139,7 +139,7 @@ def _choose_model(model: str, covariates: list[str], supplied: list[str]) -> Non
         return
     chosen = state.analysis().residuals.covariates if model == "cox" else ()
     with suppress(InputError):
-        if model == "cox" and not chosen and (suggested := current_result().cox_alternative):
+        if model == "cox" and not chosen and (suggested := current_result().alternative):
             chosen = suggested.settings.covariates
     chosen = chosen or tuple(covariates[:1] if model == "cox" else ())
     state.change("residuals", censoring=model, probability_column=None, covariates=chosen)

@@ -47,5 +47,7 @@ def test_the_residual_panel_shows_the_tables_values():
         for mark in FIGURES["residuals"](result).rows[0].panels[0].marks
         if isinstance(mark, Points)
     }
-    np.testing.assert_array_equal(points["Weighted"], result.residuals["residual_weighted"])
+    np.testing.assert_array_equal(
+        points[f"Capped at {result.settings.cap:g}"], result.residuals["residual_weighted"]
+    )
     np.testing.assert_array_equal(points["No cap"], result.residuals["residual_uncapped"])

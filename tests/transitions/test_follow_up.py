@@ -130,6 +130,8 @@ def test_a_state_that_the_model_never_leaves_absorbs_in_times_per_state():
 def test_doubtful_readings_are_cautions():
     unwatched = SAME_STUDY["state_times, flags"].replace("6,5,0,5,0", "6,3,0,5,0")
     assert "For person 6, one state is censored before" in texts(run(unwatched, PREDICTIONS), "caution")
+    wide = rows("id,ill,ill.s,rel,rel.s,srv,srv.s 1,1,1,2,1,3,1 2,6,0,6,0,6,0")
+    assert "move on from states 2 and 3" in texts(run(wide, targeted(p3=0.2, p4=0.3)), "caution")
     late = run(SPELLS.replace("2,0,2,1", "2,1,2,1"), PREDICTIONS)
     assert "person 2, whose history begins after" in texts(late, "caution")
     ahead = run(SPELLS, targeted(landmark=1, horizon=4), horizon=None)
@@ -199,7 +201,7 @@ REFUSED = [
         "horizon 9 is beyond the data: follow-up ends at 7",
     ),
     ([SPELLS], {"horizon": 9}, "nobody shows what became of the censored"),
-    ([SPELLS, SPELLS.replace("5,5,7", "5,5,8")], {}, "are each an event history"),
+    ([SPELLS, MSTATE], {}, "are each an event history"),
     ([rows("id,start,stop,state 1,0,2,1 1,2,3,2 1,3,6,1 2,0,5,1")], {}, "may hold the state occupied"),
     ([rows("id,start,stop,state 1,0,2,1 1,2,6,2 2,0,5,2 2,5,5,3")], {}, "begin with the initial state"),
     ([rows("id,time,status 1,1,1 2,2,0 3,3,2 4,6,0")], {}, "does not say which state people start in"),
@@ -251,6 +253,7 @@ def test_bad_histories_and_covariates_are_refused_by_name(tables, settings, mess
     ("predictions", "message"),
     [
         (PREDICTIONS.replace("4,0.3", "4,30"), '"p1" is outside [0, 1] for person 4'),
+        (PREDICTIONS.replace("4,0.3", "4,low"), "not a number. Correct it. This concerns person 4"),
         (PREDICTIONS.replace("4,0.3", "4,"), "no prediction for person 4"),
         (PREDICTIONS.replace("4,0.3,0.2,0.5\n", ""), "no prediction for person 4"),
         (PREDICTIONS + "4,0.2,0.3,0.5\n", "several different predictions for person 4"),

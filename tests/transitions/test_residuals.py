@@ -8,6 +8,7 @@ from pcvpc_core.examples.outcomes import example_outcomes
 from pcvpc_core.transitions import ResidualSettings, preview_residuals, with_bootstrap
 from pcvpc_core.transitions.diagnostics import balance, summarise_weights, trust
 from pcvpc_core.transitions.resampling import leave_one_out
+from pcvpc_core.transitions.summaries import cox_summary
 from tests.transitions.trials import OBSERVED, PREDICTIONS, SPELLS, WEIGHTS, load, random_study, run, seeds
 from validation.transitions import SCENARIOS, summary
 
@@ -126,6 +127,11 @@ def test_the_interval_of_a_brier_score_stops_at_0():
     assert run(SPELLS, sure).scores["lower_brier"][0] == 0
 
 
+def test_a_check_of_proportional_hazards_that_has_no_value_shows_a_dash():
+    report = example(censoring="cox", covariates=["AGE"]).cox_report.assign(p_proportional_hazards=np.nan)
+    assert list(cox_summary(report)["Proportional hazards"]) == ["–"]
+
+
 def test_failed_resamples_are_counted():
     result = run(SPELLS, PREDICTIONS, resamples=200)
     lacking = 0
@@ -222,11 +228,24 @@ def test_a_copy_of_the_outcome_is_not_suggested_as_a_covariate():
     history, predictions = random_study(1, 200)
     last = history.groupby("id").last()
     assert (
-        run(
-            history, predictions.assign(gone=(last["to"] == "censored").astype(int).to_numpy())
-        ).cox_alternative
+        run(history, predictions.assign(gone=(last["to"] == "censored").astype(int).to_numpy())).alternative
         is None
     )
+
+
+def test_a_group_that_is_never_censored_is_reported_with_strata_as_cox_cannot_fit_it():
+    history, predictions = random_study(1, 300)
+    ends = history.groupby("id").last()
+    lost = ((ends["to"] == "censored") & (ends["stop"] < 5)).to_numpy()
+    predictions["site"] = np.where(lost | (predictions["id"] % 2 == 0), "remote", "near")
+    result, strata = run(history, predictions), run(history, predictions, covariates="site")
+    assert "depends on site" in result.trust.text
+    np.testing.assert_allclose(result.residuals["residual_strata"], strata.residuals["residual_weighted"])
+
+
+def test_the_start_state_is_the_first_state_even_where_another_has_become_commoner():
+    history = "id,start,stop,from,to\n1,0,9,1,3\n2,0,1,1,2\n2,1,9,2,3\n3,0,1,1,2\n3,1,9,2,3\n"
+    assert run(history, PREDICTIONS, landmark=2).sample.cohort.target.start_state == "1"
 
 
 def test_findings_give_the_size_and_direction_of_misfit():

@@ -27,6 +27,7 @@ from pcvpc_core.wording import label
 BESIDE: dict[str, tuple[Symbol, Color]] = {
     "residual_uncapped": ("ring", "alert"),
     "residual_cox": ("ring", "purple"),
+    "residual_strata": ("ring", "purple"),
     "residual_normalised": ("diamond", "blue"),
     "residual_aalen_johansen": ("square", "green"),
     "residual_complete_case": ("cross", "grey"),
@@ -37,8 +38,9 @@ SHOWN_PEOPLE = 10
 def residuals_figure(result: ResidualResult) -> Figure:
     table, target = result.residuals, result.sample.cohort.target
     place = np.arange(len(table), dtype=float)
+    headline = f"Capped at {table['cap'][0]:.3g}" if "cap" in table else "Weighted"
     main = table[["residual_weighted", "lower", "upper"]]
-    marks: list[Mark] = [Rule(y=0, dash="solid"), *_with_intervals(place - 0.2, main, "Weighted", "ink")]
+    marks: list[Mark] = [Rule(y=0, dash="solid"), *_with_intervals(place - 0.2, main, headline, "ink")]
     if (second := result.comparison) is not None:
         marks += _with_intervals(
             place - 0.1, second[["residual_second", "lower_second", "upper_second"]], "Model 2", "warm"

@@ -75,10 +75,13 @@ def refuse(faulty: Flags | pd.Series, ids: Iterable[str], message: str) -> None:
 
 
 def numbers(column: pd.Series, ids: Iterable[str], file: str) -> Floats:
-    """NaN where the cell is empty."""
+    """NaN where the cell is empty. The column is indexed by the file's rows, or by id."""
     values, words = numbers_of(column)
     if words.any():
-        refuse(words, ids, f"{not_numeric(file, column[words])} This concerns {{people}}.")
+        cells = column[words]
+        by_id = f'{file}: column "{column.name}" holds "{cells.iloc[0]}", which is not a number. Correct it.'
+        fault = by_id if cells.index.dtype == object else not_numeric(file, cells)
+        refuse(words, ids, f"{fault} This concerns {{people}}.")
     refuse(np.isinf(values), ids, f'{file}: column "{column.name}" is infinite for {{people}}. Correct it.')
     return values
 

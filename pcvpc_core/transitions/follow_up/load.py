@@ -76,16 +76,27 @@ def _find_history(tables: list[Table], settings: FollowUpSettings) -> tuple[Tabl
             table, reading = min(
                 readings, key=lambda pair: (is_long(pair[0].frame), pair[1].layout in ONE_ROW_EACH)
             )
-            alike = [one.name for one, its in readings if its == reading and not is_long(one.frame)]
-            if len(alike) > 1 and reading.layout not in ONE_ROW_EACH:
-                raise InputError(
-                    f"{listed(alike)} are each an event history. Give one, or join them into one table."
-                )
+            _refuse_rivals(readings, reading)
             return table, read_as_history(table, settings) or reading
     raise InputError(
         f"No event history was recognised. {tables[0].name} has the columns {listed(tables[0].frame.columns, 20)}. "
         "A history needs id, start, stop, from and to; or id, time and state. Rename the columns, or give their roles."
     )
+
+
+def _refuse_rivals(readings: list[tuple[Table, Reading]], chosen: Reading) -> None:
+    """A table with one row per person may repeat the outcome beside its covariates; a second history may not."""
+    rivals = [
+        table.name
+        for table, reading in readings
+        if (reading == chosen or "from" in reading.roles)
+        and reading.layout not in ONE_ROW_EACH
+        and not is_long(table.frame)
+    ]
+    if len(rivals) > 1:
+        raise InputError(
+            f"{listed(rivals)} are each an event history. Give one, or join them into one table."
+        )
 
 
 def _id_column(table: Table, like: str) -> str:
