@@ -26,7 +26,7 @@ with st.sidebar:
     if analysis.study:
         vpc_controls(analysis.study, check.result)
     if shows_transitions:
-        with st.expander("Transitions", expanded=not analysis.study):
+        with st.expander("Transitions") if analysis.study else st.container():
             transitions.controls()
 
 headline(check, shows_transitions)

@@ -1,5 +1,6 @@
 """Keeps the dashboard to itself: known host names only, no foreign origin, no request to anywhere else."""
 
+import asyncio
 import os
 import webbrowser
 from collections.abc import AsyncIterator
@@ -16,6 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pcvpc_core.figures.screen import plotly_script
+from pcvpc_ui.memory import sweep_sessions
 
 HOSTS = ["127.0.0.1", "localhost", *os.environ.get("PCVPC_HOSTS", "").replace(",", " ").split()]
 _POLICY = (
@@ -52,7 +54,9 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     print(f"pcvpc is running at {address} (Ctrl+C stops it)", flush=True)
     if not st.get_option("server.headless"):
         webbrowser.open(address)
+    sweeper = asyncio.create_task(sweep_sessions())
     yield
+    sweeper.cancel()
 
 
 MIDDLEWARE = [Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS), Middleware(_private)]

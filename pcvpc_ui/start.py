@@ -7,6 +7,7 @@ import streamlit as st
 
 from pcvpc_ui import state
 from pcvpc_ui.commands.dashboard import FILES_VARIABLE
+from pcvpc_ui.memory import watch_session
 from pcvpc_ui.paths import ROOT
 from pcvpc_ui.report.opening import open_files
 from pcvpc_ui.widgets import progress_bar, reporting_errors
@@ -15,6 +16,7 @@ from pcvpc_ui.widgets import progress_bar, reporting_errors
 def start() -> None:
     st.set_page_config(page_title="pcvpc", page_icon=ROOT / "assets" / "icon.svg", layout="wide")
     st.html(ROOT / "assets" / "style.css")
+    watch_session()
     # Always there, since a plot that changes its place on the page is built anew and loses its zoom.
     with st.container():
         if "started" not in st.session_state:

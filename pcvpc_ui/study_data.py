@@ -22,6 +22,7 @@ from pcvpc_core.vpc.study import (
 from pcvpc_core.vpc.study.audit import files_table, row_groups
 from pcvpc_core.wording import counted
 from pcvpc_ui import state
+from pcvpc_ui.memory import release_uploads
 from pcvpc_ui.navigation import page
 from pcvpc_ui.report.opening import is_to_open, open_files
 from pcvpc_ui.study_roles import role_editor
@@ -79,6 +80,7 @@ def _drop_zone(title: str) -> None:
 
 def _discard() -> None:
     """A new key empties the drop zone, so that the next files start a new study."""
+    release_uploads()
     st.session_state[PENDING] = None
     st.session_state[UPLOADS] = st.session_state.get(UPLOADS, 0) + 1
 

@@ -73,6 +73,7 @@ class Analysis:
         result, second = self.vpc_result(), self.second
         if second is None:
             raise InputError("Load a second model's simulations to compare with.")
+
         return self.remembered(
             "comparison", (result, second), lambda: compare_models(result, second, progress)
         )

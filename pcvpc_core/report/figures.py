@@ -1,6 +1,7 @@
 """Every figure by name, drawn from an analysis alone."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def factors(analysis: Analysis, picked: int | None = None) -> Figure:
 def comparison(analysis: Analysis) -> Figure:
     both = analysis.comparison()
     first, second = (vpc_figure(result, analysis.look) for result in (both.first, both.second))
-    return comparison_figure(first, second, ("Model 1", "Model 2"))
+    figure = comparison_figure(first, second, ("Model 1", "Model 2"))
+    return replace(figure, caption=" ".join([figure.caption, *(finding.text for finding in both.findings)]))
 
 
 def _of_residuals(draw: Callable[[ResidualResult], Figure]) -> Callable[[Analysis], Figure]:

@@ -17,7 +17,8 @@ from pcvpc_core.figures.vpc.look import Look
 from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.inputs import inputs_of, load_studies
 from pcvpc_core.report.pins import Pin, Report
-from pcvpc_core.tables import Source, open_input, open_sheets
+from pcvpc_core.tables import Source, find_column, open_input, open_sheets
+from pcvpc_core.tables.names import ROLE_NAMES
 from pcvpc_core.transitions import FollowUpSettings, ResidualSettings, load_follow_up
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import StudySettings
@@ -71,23 +72,34 @@ class Settings:
         return replace(self, stated=SECTIONS, **kept)
 
     def by_use(self, sources: Sequence[Source]) -> dict[str, list[Source]]:
-        """Files without a dependent variable are follow-up data, if they can be read as such."""
-        roles = {**self.study.roles, **self.study.simulated_roles}
-        measured: list[Source] = []
-        others: list[Source] = []
-        for source in sources:
-            has_dv = any(
-                "dv" in roles_of(sheet.columns, own)
-                for sheet in open_sheets(source)
-                for own in (self.study.roles, roles)
-            )
-            (measured if has_dv else others).append(source)
-        if measured and others:
+        """Files with no clear dependent variable are follow-up data, if they can be read as such."""
+        measured = [source for source in sources if self._holds_measurements(source)]
+        others = [source for source in sources if not any(source is other for other in measured)]
+        if others:
             try:
                 load_follow_up(*others, settings=self.follow_up)
             except InputError:
-                return {"study": list(sources)}
+                if measured or any(self._holds_measurements(source, surely=False) for source in others):
+                    return {"study": list(sources)}
         return {use: files for use, files in (("study", measured), ("follow_up", others)) if files}
+
+    def _holds_measurements(self, source: Source, *, surely: bool = True) -> bool:
+        """The lone third column of `id, time, state` passes for a value, and so does an event table's AVAL."""
+        chosen = (self.study.roles, {**self.study.roles, **self.study.simulated_roles})
+        names = [
+            *(name for name in ROLE_NAMES["dv"] if name != "AVAL"),
+            *(own.get("dv", "") for own in chosen),
+        ]
+        for sheet in open_sheets(source):
+            found = [roles_of(sheet.columns, own) for own in chosen]
+            is_clear = find_column(sheet.columns, list(filter(None, names))) or found[1].keys() & {
+                "replicate",
+                "evid",
+                "mdv",
+            }
+            if any("dv" in roles for roles in found) and (is_clear or not surely):
+                return True
+        return False
 
     def applied_to(self, progress: Progress = silent, **files: Sequence[Source]) -> Analysis:
         """Loads the files given as `study`, `follow_up`, `second` and `twins` under these settings."""

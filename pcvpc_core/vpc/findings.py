@@ -1,6 +1,7 @@
 """What a reviewer should know about a check, in plain sentences, the most serious first."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -84,6 +85,10 @@ def _factors(result: VpcResult) -> Iterator[Finding]:
     correction = result.outcome.correction
     if correction is None:
         return
+    dv = result.study.roles["dv"]
+    if correction.bound is not None and re.match(r"(?i)ln|log|ldv", dv):
+        text = f"{dv} is named like a logarithm. If it is one, use the additive correction (--correction additive)."
+        yield Finding("caution", text, "vpc")
     if (extreme := extreme_factors(correction)).any():
         factors, rows = correction.factor[extreme], result.setup.study.rows[extreme]
         what = (

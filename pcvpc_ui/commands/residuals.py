@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +62,6 @@ def residuals(history: Path, tables: tuple[Path, ...], out: Path, no_figures: bo
     from pcvpc_ui.commands.output import progress_bar, tell
 
     settings = settings_from(_parsed(flags), "follow_up")
-    if flags["start_state"] and not settings.residuals.landmark and settings.follow_up.initial_state is None:
-        settings = replace(
-            settings, follow_up=replace(settings.follow_up, initial_state=flags["start_state"])
-        )
     analysis = settings.applied_to(follow_up=[history, *tables])
     with progress_bar("Resampling") as progress:
         result = analysis.residual_result(progress)

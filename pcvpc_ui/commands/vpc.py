@@ -82,6 +82,6 @@ def vpc(
         analysis = settings.applied_to(progress, study=[observed, *simulated], **further)
     with progress_bar("Computing") as progress:
         result = analysis.vpc_result(progress)
-    findings = analysis.vpc_findings()
+    findings = analysis.vpc_findings() + (analysis.comparison().findings if analysis.second else [])
     save_analysis(analysis, out, figures=not no_figures)
     tell(caption(result), findings, out)

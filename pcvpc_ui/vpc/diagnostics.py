@@ -17,7 +17,7 @@ from pcvpc_ui import state
 from pcvpc_ui.navigation import page
 from pcvpc_ui.plot import plot
 from pcvpc_ui.vpc.further import further_simulations
-from pcvpc_ui.widgets import bound, download, plain, progress_bar, show_table
+from pcvpc_ui.widgets import bound, download, plain, progress_bar, show_findings, show_table
 
 
 def tabs_for(result: VpcResult) -> dict[str, Callable[[Analysis], None]]:
@@ -111,6 +111,7 @@ def comparison(analysis: Analysis) -> None:
         both = analysis.comparison(progress)
     for number, result in enumerate((both.first, both.second), start=1):
         _test(result, f"**Model {number}:** ")
+    show_findings(both.findings, here="data")
     plot(FIGURES["model_comparison"](analysis), "model_comparison")
     download("vpc_comparison.csv", lambda: csv_bytes(both.table))
 

@@ -8,6 +8,7 @@ from pcvpc_core.examples import example_files
 from pcvpc_core.tables import Source
 from pcvpc_core.vpc.checks.comparison import with_simulations
 from pcvpc_ui import state
+from pcvpc_ui.memory import release_uploads
 from pcvpc_ui.widgets import plain, progress_bar, reporting_errors
 
 _EXAMPLES: dict[tuple[str, str | None], str] = {
@@ -34,5 +35,6 @@ def further_simulations(slot: Literal["second", "twins"], title: str, hint: str)
     if analysis.study and upload is not None:
         with reporting_errors(), progress_bar("Reading the simulations") as progress:
             state.update(**{slot: with_simulations(analysis.study, upload, progress)})
+            release_uploads()
             st.rerun()
     return False

@@ -107,8 +107,8 @@ def _excursion(result: VpcResult, view: str, cell: int) -> None:
         show_table(without, "without_each_subject", height=300)
         if cell in result.view(view).excursions.index:
             decisive = int((~without["outside"].fillna(True)).sum())
-            who = f"any one of {counted(decisive, 'subject')}" if decisive else "no single subject"
-            st.caption(f"Leaving out {who} brings it inside its band.")
+            some = f"Leaving out any one of {counted(decisive, 'subject')} brings it inside its band."
+            st.caption(some if decisive else "It stays outside its band whichever subject is left out.")
     with right:
         st.markdown(f"**Its {counted(int(row['n_obs']), 'record')}**")
         show_table(

@@ -118,15 +118,13 @@ def test_only_rounding_is_forgiven():
         assert table_difference("t", saved, other)
 
 
-def test_a_second_model_and_twins_are_saved_and_replayed(trial, tmp_path):
-    second, twins = (write_trial(trial[0].parent, seed, f"sim{seed}.csv")[1] for seed in (2, 3))
-    options = ["--compare", second, "--twins", twins, "--reference", "PRED", "--no-figures"]
-    pcvpc("vpc", *trial, *options, "--out", tmp_path / "out")
-    assert "spread" in pd.read_csv(tmp_path / "out" / "records.csv")
+@pytest.mark.parametrize("options", [["--compare"], ["--reference", "PRED", "--twins"]])
+def test_a_second_model_and_twins_are_saved_and_replayed(trial, tmp_path, options):
+    further = write_trial(trial[0].parent, 2, "further.csv")[1]
+    pcvpc("vpc", *trial, *options, further, "--no-figures", "--out", tmp_path / "out")
     pcvpc("replay", tmp_path / "out")
-    for file in (twins, second):
-        change_last_digit(file)
-        assert f"{file.name} differs" in pcvpc("replay", tmp_path / "out", status=1)
+    change_last_digit(further)
+    assert "further.csv differs" in pcvpc("replay", tmp_path / "out", status=1)
 
 
 def test_a_zip_holds_inputs_only_if_asked_and_names_what_is_patient_level(both_halves, trial, tmp_path):

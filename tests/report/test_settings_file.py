@@ -17,6 +17,7 @@ from pcvpc_core import (
     Settings,
     StudySettings,
     VpcSettings,
+    example_files,
     load_settings,
     save_settings,
 )
@@ -153,3 +154,15 @@ def test_a_role_flag_leaves_the_files_other_roles(trial, tmp_path):
     options = ["--settings", tmp_path / "s.toml", "--role", "dv=DV", "--no-figures"]
     pcvpc("vpc", *trial, *options, "--out", tmp_path / "out")
     assert load_settings(tmp_path / "out" / "settings.toml").study.roles == {"tad": "", "dv": "DV"}
+
+
+def test_a_history_of_three_columns_is_not_taken_for_observations(tmp_path):
+    history, predictions = tmp_path / "history.csv", tmp_path / "predictions.csv"
+    history.write_text("id,time,state\n1,0,1\n1,3,2\n2,0,1\n2,9,1\n")
+    predictions.write_text("id,p1,p2\n1,0.4,0.6\n2,0.7,0.3\n")
+    study = example_files("score")
+    assert Settings().by_use([history, predictions]) == {"follow_up": [history, predictions]}
+    assert Settings().by_use([history, *study, predictions]) == {
+        "study": study,
+        "follow_up": [history, predictions],
+    }

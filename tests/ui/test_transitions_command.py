@@ -66,3 +66,17 @@ def test_a_saved_run_gives_the_same_numbers_from_its_settings(residuals, tmp_pat
     (tmp_path / "out").rename(tmp_path / "earlier")
     assert residuals("--settings", str(saved), "--no-figures").exit_code == 0
     assert (tmp_path / "out/residuals.csv").read_bytes() == first
+
+
+def test_the_start_state_at_a_later_landmark_is_not_taken_for_the_state_at_time_0(tmp_path):
+    """Only people 1 and 2 are ill at the landmark; one of them is dead at the horizon."""
+    history, predictions = tmp_path / "history.csv", tmp_path / "predictions.csv"
+    rows = ["1,0,1,ill", "1,1,5,dead", "2,0,1,ill", "2,1,20,censored", "3,0,6,dead", "4,0,7,dead"]
+    history.write_text("\n".join(["id,tstart,tstop,state", *rows]))
+    rows = [f"{person},2,8,0.1,0.5,0.4" for person in range(1, 5)]
+    predictions.write_text("\n".join(["id,landmark,horizon,p_well,p_ill,p_dead", *rows]))
+    options = ["--start-state", "ill", "--layout", "survival", "--resamples", "0", "--no-figures"]
+    arguments = ["residuals", str(history), str(predictions), *options, "--out", str(tmp_path / "out")]
+    assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
+    dead = pd.read_csv(tmp_path / "out/residuals.csv").set_index("destination").loc["dead"]
+    assert (dead["n"], dead["observed_weighted"]) == (2, 0.5)

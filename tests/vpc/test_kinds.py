@@ -27,6 +27,12 @@ def test_the_kind_is_proposed_from_the_data(example, kind):
     assert run_vpc(load_study(*example_files(example))).kind_name == kind
 
 
+def test_concentrations_in_whole_numbers_keep_their_correction():
+    study = trial()
+    study.values[:] = (3 * study.values).round()
+    assert "corrected" in run_vpc(study).views
+
+
 def test_categories_seen_only_in_simulations_are_listed():
     table = run_vpc(typed([0, 0, 0, 1], [[0, 0, 1, 1]] * 3 + [[0, 1, 2, 2]])).table
     assert table["statistic"].tolist() == ["0", "1", "2"]

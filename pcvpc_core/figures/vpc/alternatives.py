@@ -23,6 +23,7 @@ def sensitivity_figure(family: Family, result: VpcResult, look: Look) -> Figure:
             title = heading(f"{name}: {p_value(family.tests[name].p_value)}", stratum_name)
             panels.append(replace(_fixed(_panel(scene, stratum)), title=title))
         rows += grid(panels, 3, 190)
+    rows = _on_common_limits(rows)
     text = f"The same check under {len(scenes)} binnings. {family.sentence} {population(result)} {left_out(result)}"
     return Figure(rows, "Bin sensitivity", f"{text} {result.outcome.method}")
 
@@ -34,8 +35,23 @@ def comparison_figure(first: Figure, second: Figure, names: tuple[str, str]) -> 
         for name, figure in zip(names, (first, second), strict=True)
         for row in figure.rows
     ]
+    rows = _on_common_limits(rows)
     text = f"{names[0]}: {first.caption} {names[1]}: {second.caption}"
     return Figure(rows, f"{first.title}, two models", text)
+
+
+def _on_common_limits(rows: list[Row]) -> list[Row]:
+    """Linked y axes of different results get a range, and ticks, that hold them all."""
+    axes = [panel.y for row in rows for panel in row.panels]
+
+    def widened(axis: Axis) -> Axis:
+        alike = [(other.limits, other.ticks) for other in axes if other.link == axis.link and other.limits]
+        if not (axis.link and alike):
+            return axis
+        (_, high), ticks = max(alike, key=lambda pair: pair[0][1])
+        return replace(axis, limits=(min(limits[0] for limits, _ in alike), high), ticks=ticks)
+
+    return [replace(row, panels=[replace(p, y=widened(p.y)) for p in row.panels]) for row in rows]
 
 
 def _panel(scene: Scene, stratum: int) -> Panel:

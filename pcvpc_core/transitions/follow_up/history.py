@@ -138,8 +138,8 @@ class History:
             raise InputError(
                 f"{self.table.name} does not say which state people start in. It shows them entering "
                 f"{listed(filter(None, seen), 12)}, and the predictions are for "
-                f"{listed(self.predicted, 12) or 'one event'}. Name the initial state or, if the tables code states "
-                "differently, each state's prediction column."
+                f"{listed(self.predicted, 12) or 'one event'}. Name the initial state (--initial-state) or, if the "
+                "tables code states differently, each state's prediction column."
             )
         self.note(f"Everyone is taken to start in state {candidates[0]}.")
         return named(candidates[0], seen) or candidates[0]

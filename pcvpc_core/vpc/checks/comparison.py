@@ -44,6 +44,10 @@ def compare_models(result: VpcResult, other: Study, progress: Progress = silent)
 
     Bins and strata depend only on the records, so the same records give the same bins.
     """
+    if result.setup.twins is not None:
+        raise InputError(
+            "The simulations of a reference design belong to one model. Remove them to compare two."
+        )
     require_same_records(result.study, other)
     # Covariates and limits that only the first simulations carry still describe the same records.
     borrowed = result.study.records.drop(columns=other.records.columns, errors="ignore")

@@ -40,7 +40,9 @@ def proposed_kind(study: Study) -> str:
     if highest - lowest < _MOST_CATEGORIES:
         return "categorical"
     # Concentrations rounded to whole numbers are still concentrations.
-    return "count" if lowest == 0 and np.median(study.values[:20]) <= 20 else "continuous"
+    largest_count = np.inf if study.pred is None else 3 * _MOST_CATEGORIES
+    is_count = lowest == 0 and highest <= largest_count and np.median(study.values[:20]) <= 20
+    return "count" if is_count else "continuous"
 
 
 def kind_of(study: Study, settings: VpcSettings) -> str:

@@ -1,0 +1,45 @@
+"""Giving memory back. Left alone, Streamlit keeps a closed tab's data until some other tab closes later."""
+
+import asyncio
+import gc
+import time
+
+import pyarrow as pa
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+GRACE_SECONDS = 100
+"""For a tab to reconnect. Streamlit can close a session only within `server.disconnectedSessionTTL`, 120."""
+_SWEEP_SECONDS = 5
+
+_last_seen: dict[str, float] = {}
+
+
+def watch_session() -> None:
+    if context := get_script_run_ctx():
+        _last_seen[context.session_id] = time.monotonic()
+
+
+def release_uploads() -> None:
+    """For when they have been read. Otherwise each replaced file would stay for the whole session."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+async def sweep_sessions() -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        if close_abandoned(runtime.get_instance(), time.monotonic()):
+            await asyncio.sleep(1)
+            gc.collect()
+            pa.default_memory_pool().release_unused()
+
+
+def close_abandoned(server: runtime.Runtime, now: float) -> bool:
+    """True if any session was closed."""
+    _last_seen.update({session: now for session in list(_last_seen) if server.is_active_session(session)})
+    abandoned = [session for session, seen in list(_last_seen.items()) if now - seen > GRACE_SECONDS]
+    for session in abandoned:
+        server.close_session(session)
+        del _last_seen[session]
+    return bool(abandoned)
