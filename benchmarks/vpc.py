@@ -161,11 +161,11 @@ def _shapes(source: Path, folder: Path) -> Iterator[Row]:
 def _events(folder: Path, seed: int) -> Iterator[Row]:
     rng = np.random.default_rng(seed)
     tables = {
-        name: draw_events(np.full(500, 0.03), count, rng).drop_duplicates(["REP", "ID"])
-        for name, count in (("obs.csv", 1), ("sim.csv", 1000))
+        name: draw_events(np.full(300, 0.03), count, rng).drop_duplicates(["REP", "ID"])
+        for name, count in (("obs.csv", 1), ("sim.csv", 200))
     }
     tables["obs.csv"] = tables["obs.csv"].drop(columns="REP")
-    study, data = load_study(*_written(folder, tables)), "500 subjects x 1,000"
+    study, data = load_study(*_written(folder, tables)), "300 subjects x 200"
     peer = ("vpc", peer_seconds("vpc", "vpc.R", folder, "events"))
     yield Row("Time-to-event VPC", data, "Python", _check(study), *peer)
     yield Row(

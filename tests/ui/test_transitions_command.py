@@ -46,7 +46,9 @@ def test_flags_name_roles_predictions_and_the_initial_state(residuals, tmp_path)
         "--no-figures",
     ]
     assert "Name the initial state" in residuals(*flags, history=history, predictions=predictions).stderr
-    assert residuals(*flags, "--start-state", "here", history=history, predictions=predictions).exit_code == 0
+    assert (
+        residuals(*flags, "--initial-state", "here", history=history, predictions=predictions).exit_code == 0
+    )
     assert list(pd.read_csv(tmp_path / "out/residuals.csv")["observed_weighted"]) == pytest.approx(
         [0.625, 0.375]
     )

@@ -1,11 +1,12 @@
 """tidyvpc's quantitative predictive check score: six penalties, each from 0 to 1. Lower is better."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.percentiles import percentile_name
 from pcvpc_core.vpc.result import VpcResult
 
 WEIGHTS: Mapping[str, float] = {
@@ -30,39 +31,47 @@ def qpc_score(
     """One row per stratum, and `overall` for all bins together. The weights are a convention, not a test."""
     if "percentiles" not in result.kind.uses or 50 not in result.settings.percentiles:
         raise InputError("The QPC score needs a check of percentiles that include the median.")
-    table = result.view(view).table
-    table = table[table["statistic"].str.startswith("q")]
-    strata = result.setup.strata.table
-    scopes = [("stratum", rows) for _, rows in table.groupby("stratum") if strata.shape[1]] + [
-        ("overall", table)
-    ]
-    alpha = 1 - result.settings.level / 100
-    rows = [
-        {"scope": scope} | _penalties(cells, alpha, sharpness_reference, interval_reference)
-        for scope, cells in scopes
-    ]
+    table, strata = result.view(view).table, result.setup.strata.table
+    values = np.column_stack(
+        [table[name].to_numpy(float) for name in ("x", "observed", "sim_lo", "sim_md", "sim_hi")]
+    )
+    statistic, stratum = table["statistic"].to_numpy(), table["stratum"].to_numpy()
+    scopes = [stratum == number for number in range(len(strata)) if strata.shape[1]] + [stratum >= 0]
+    alpha, rows = 1 - result.settings.level / 100, []
+    for number, inside in enumerate(scopes):
+        curves = {
+            p: _curve(values[inside & (statistic == percentile_name(p))], alpha)
+            for p in result.settings.percentiles
+        }
+        penalties = _penalties(curves, sharpness_reference, interval_reference)
+        score = sum(weight * penalties[name] for name, weight in weights.items())
+        rows.append(
+            {"scope": "stratum" if number < len(scopes) - 1 else "overall", "score": score} | penalties
+        )
     scores = pd.DataFrame(rows)
-    scores.insert(1, "score", scores[list(weights)].to_numpy() @ list(weights.values()))
-    return strata.astype(object).reindex(scores.index).join(scores, lsuffix="_stratum")
+    return (
+        strata.astype(object).reindex(scores.index).join(scores, lsuffix="_stratum")
+        if strata.shape[1]
+        else scores
+    )
 
 
 def _penalties(
-    cells: pd.DataFrame, alpha: float, sharpness_reference: float | None, interval_reference: float | None
+    curves: Mapping[float, Mapping[str, float]],
+    sharpness_reference: float | None,
+    interval_reference: float | None,
 ) -> dict[str, float]:
-    statistic = cells["statistic"].to_numpy()
-    values = cells[["x", "observed", "sim_lo", "sim_md", "sim_hi"]].to_numpy(dtype=float)
-    curves = pd.DataFrame(
-        {name: _curve(values[statistic == name], alpha) for name in dict.fromkeys(statistic)}
-    ).T
-    median = curves.loc["q0.5"]
-    interval = curves["interval"].mean()
+    def over(percentiles: Iterable[float], name: str) -> float:
+        return _mean(np.array([curves[percentile][name] for percentile in percentiles]))
+
+    median = curves[50]
     return {
         "median_coverage": median["outside"],
-        "tail_coverage": curves["outside"].iloc[[0, -1]].mean(),
-        "deviation": curves["deviation"].mean(),
-        "drift": curves["drift"].mean(),
+        "tail_coverage": over((min(curves), max(curves)), "outside"),
+        "deviation": over(curves, "deviation"),
+        "drift": over(curves, "drift"),
         "sharpness": _squashed(median["relative_width"], 1, sharpness_reference),
-        "interval": _squashed(interval, median["scale"], interval_reference),
+        "interval": _squashed(over(curves, "interval"), median["scale"], interval_reference),
     }
 
 
