@@ -53,6 +53,11 @@ FORMATS: dict[str, tuple[str, Callable[[Path, Path], object] | None, str | None]
         lambda source, target: pyreadstat.write_xport(pd.read_csv(source), target),
         None,
     ),
+    "sas7bdat": (
+        "sim.sas7bdat",
+        lambda source, target: pyreadstat.write_sas7bdat(pd.read_csv(source), target),
+        None,
+    ),
     "xlsx": ("sim.xlsx", lambda source, target: pd.read_csv(source).to_excel(target, index=False), None),
 }
 """Format -> its file, how to make that from sim.csv, and how fread reads it, if it can."""
