@@ -9,7 +9,6 @@ from pcvpc_ui.widgets import bound
 
 exports = st.sidebar.container()
 with st.sidebar:
-    st.divider()
     export.settings_download()
     opening.uploader()
 
@@ -31,6 +30,7 @@ bound(
 listing.additions(analysis)
 with exports:
     export.export_section(analysis)
+    st.divider()
 if pins.current().pins:
     st.caption(
         "Each figure keeps the settings it was pinned with, and is drawn from the data that are loaded now."

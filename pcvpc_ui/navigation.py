@@ -33,10 +33,10 @@ def page(title: str) -> st.Page:
     return st.Page(ROOT / "pages" / f"{title.lower()}.py", title=title, default=title == PAGES[0])
 
 
-def link(view: str, *, key: str) -> None:
+def link(view: str, *, key: str, label: str = "") -> None:
     place = VIEWS[view]
     if st.button(
-        place.label, key=key, type="tertiary", icon=":material/arrow_forward:", icon_position="right"
+        label or place.label, key=key, type="tertiary", icon=":material/arrow_forward:", icon_position="right"
     ):
         if view == "factors":
             state.workspace().lower_row = "Records"

@@ -9,7 +9,7 @@ import streamlit as st
 from pcvpc_core.figures.screen import to_json
 from pcvpc_core.figures.spec import Figure, Format
 from pcvpc_ui.paths import ROOT
-from pcvpc_ui.report.pins import pin_form
+from pcvpc_ui.report.pins import menu_key, pin_form
 from pcvpc_ui.widgets import download, plain
 
 _SCRIPT = (ROOT / "assets" / "plot.js").read_text(encoding="utf-8")
@@ -43,7 +43,9 @@ def plot(
     with st.container(key=f"figure {key}", gap=None):
         data = {"figure": to_json(figure), "editable": on_edge is not None}
         component(data=data, key=key, on_pick_change=picked, on_edge_change=edited)
-        with st.popover("Pin or export", icon=":material/ios_share:", type="tertiary", key=f"export {key}"):
+        with st.popover(
+            "Pin or export", icon=":material/ios_share:", type="tertiary", key=menu_key(f"export {key}")
+        ):
             _export_menu(figure, name, key)
 
 

@@ -72,7 +72,7 @@ def set_follow_up(follow_up: FollowUp) -> None:
     """The user's own follow-up data. They never stand beside an example, which could pass for theirs."""
     _drop_examples()
     update(follow_up=follow_up, memory={})
-    workspace().lower_row = "Transitions"
+    workspace().lower_row, workspace().weights_view = "Transitions", "Censoring"
 
 
 def open_example(name: str) -> None:
@@ -104,7 +104,8 @@ def example_study(name: str) -> Study:
 
 def _replace_study(study: Study) -> None:
     update(study=study, second=None, twins=None, memory={})
-    workspace().picked_row, workspace().earlier_bins = None, []
+    space = workspace()
+    space.picked_row, space.earlier_bins, space.weights_view = None, [], "Censoring"
 
 
 def _drop_examples() -> None:

@@ -26,6 +26,7 @@ from pcvpc_ui.memory import release_uploads
 from pcvpc_ui.navigation import page
 from pcvpc_ui.report.opening import is_to_open, open_files
 from pcvpc_ui.study_roles import role_editor
+from pcvpc_ui.transitions.uploads import take_follow_up
 from pcvpc_ui.widgets import bound, plain, progress_bar, show_findings
 
 PENDING = "pending study"
@@ -110,6 +111,11 @@ def _attempt(then: str | None = None) -> Pending | None:
                 open_files(pending.inputs, progress)
                 _discard()
                 st.switch_page(page("Report"))
+            if pending.is_upload:
+                pending.inputs, pending.beside = take_follow_up(pending.inputs), state.analysis().study
+                if not pending.inputs:
+                    _discard()
+                    st.switch_page(page("Weights"))
             pending.tables = choose_tables(pending.inputs, pending.settings)
             study = pair_tables(pending.tables, pending.settings, progress)
     except InputError as refusal:

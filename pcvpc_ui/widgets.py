@@ -26,6 +26,8 @@ _ICONS = {
 def plain(text: str) -> str:
     """Escapes Markdown, which Streamlit renders in nearly every label, and drops hints such as "(--lloq)"."""
     text = re.sub(r" \(--[a-z][a-z -]*\)", "", text)
+    # Addresses become links, and :names: icons, even when escaped. An invisible joiner breaks them up.
+    text = re.sub(r"(?i)(:(?=//|[\w/+-]+:)|@|\bwww(?=\.))", "\\1\u2060", text)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
 
 
@@ -88,18 +90,20 @@ def reporting_errors() -> Iterator[None]:
 @contextmanager
 def progress_bar(task: str) -> Iterator[Progress]:
     """Appears only if the task is slow. Each report also lets Streamlit stop work that is no longer wanted."""
-    place, due = st.empty(), time.monotonic() + 0.4
+    due = time.monotonic() + 0.4
 
     def report(share: float) -> None:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + 0.15
-            place.progress(min(max(share, 0.0), 1.0), plain(task))
+            place.progress(min(max(share, 0.0), 1.0))
 
-    try:
-        yield report
-    finally:
-        place.empty()
+    with st.spinner(plain(task)):  # the first report can be seconds away
+        place = st.empty()
+        try:
+            yield report
+        finally:
+            place.empty()
 
 
 def show_findings(findings: Iterable[Finding], *, here: str = "", key: str = "finding") -> None:

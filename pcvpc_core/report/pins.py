@@ -19,6 +19,8 @@ from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study
 from pcvpc_core.wording import listed
 
+_NEGATIVE_SHARE = 0.1
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pin:
@@ -140,11 +142,17 @@ def usual_axes(study: Study) -> list[str]:
     return [column for column in columns if column and column in study.design_columns]
 
 
+def usual_scales(analysis: Analysis) -> list[bool]:
+    """Values of `log_y`. Logarithms, and other values that are often negative, get no log axis."""
+    is_signed = analysis.study is not None and (analysis.study.values[0] < 0).mean() > _NEGATIVE_SHARE
+    return [False] if is_signed or analysis.vpc.take_logs else [False, True]
+
+
 def usual_grid(
     analysis: Analysis,
     strata: Iterable[str] = (),
     x: Sequence[str] | None = None,
-    log_y: Sequence[bool] = (False, True),
+    log_y: Sequence[bool] | None = None,
 ) -> list[Pin]:
     """The VPC of everyone and split by each of `strata`, against each x, on each scale."""
     if analysis.study is None:
@@ -153,8 +161,9 @@ def usual_grid(
     present = analysis.vpc.x or analysis.study.roles["time"]
     axes = (usual_axes(analysis.study) if x is None else x) if "x" in uses else [present]
     splits = [(), *((column,) for column in strata)]
+    scales = usual_scales(analysis) if log_y is None else log_y
     pins = []
-    for split, axis, log in itertools.product(splits, axes, log_y if "percentiles" in uses else [False]):
+    for split, axis, log in itertools.product(splits, axes, scales if "percentiles" in uses else [False]):
         cuts = {column: cut for column, cut in analysis.vpc.cuts.items() if column in split}
         vpc = regrouped(
             analysis.vpc, stratify=split, cuts=cuts, x=analysis.vpc.x if axis == present else axis

@@ -7,7 +7,7 @@ import streamlit as st
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.report.analysis import Analysis
-from pcvpc_core.report.pins import Pin, exhibit, main_pins, usual_axes, usual_grid
+from pcvpc_core.report.pins import Pin, exhibit, main_pins, usual_axes, usual_grid, usual_scales
 from pcvpc_core.vpc import columns
 from pcvpc_ui.report import pins
 from pcvpc_ui.report.opening import data_digests
@@ -28,7 +28,9 @@ class Preview:
 def additions(analysis: Analysis) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if analysis.study:
-            with st.popover("Add the usual grid", icon=":material/grid_view:", key="usual grid"):
+            with st.popover(
+                "Add the usual grid", icon=":material/grid_view:", key=pins.menu_key("usual grid")
+            ):
                 _grid_form(analysis)
         hint = "Those of Review and Calibration, with the present settings."
         if st.button("Add the main figures", icon=":material/add:", key="add main figures", help=hint):
@@ -47,14 +49,16 @@ def _grid_form(analysis: Analysis) -> None:
     with st.form("grid", border=False):
         present = [column for column in analysis.vpc.stratify if column in covariates]
         hint = "Each adds its own figures, after those of everyone."
-        strata = st.multiselect("Also split by", covariates, present, key="grid strata", help=hint)
+        strata = st.multiselect(
+            "Also split by", covariates, present, key="grid strata", placeholder="None", help=hint
+        )
         x = st.multiselect("Against", axes, axes, key="grid x", help="Time, and time after dose.")
         hint = "Of the y axis."
-        scales = st.pills(
-            "Scales", _SCALES, default=list(_SCALES), selection_mode="multi", key="grid y", help=hint
-        )
+        usual = [name for name, log in _SCALES.items() if log in usual_scales(analysis)]
+        scales = st.pills("Scales", _SCALES, default=usual, selection_mode="multi", key="grid y", help=hint)
         if st.form_submit_button("Add these figures", key="add grid", type="primary"):
             pins.add(usual_grid(analysis, strata, x, [_SCALES[scale] for scale in scales]))
+            st.rerun()
 
 
 def pin_list(analysis: Analysis) -> None:
@@ -68,7 +72,7 @@ def pin_list(analysis: Analysis) -> None:
         with st.container(border=True):
             picture, words = st.columns([5, 6], gap="medium")
             with picture:
-                _show(known[key])
+                _show(index, known[key])
             with words:
                 _controls(index, len(keys))
                 _words(index, pin, known[key], analysis)
@@ -88,12 +92,12 @@ def _preview(analysis: Analysis, pin: Pin) -> Preview:
     return Preview(shown.own_title, shown.figure.caption, to_file(shown.figure, "png", dpi=130))
 
 
-def _show(preview: Preview) -> None:
+def _show(index: int, preview: Preview) -> None:
     if preview.problem:
         text = f"This figure cannot be drawn from the loaded data. {preview.problem}"
         st.error(plain(text), icon=":material/error:")
     else:
-        with st.container(height=290, border=False):
+        with st.container(key=f"preview {index}"):
             st.image(preview.picture, width="stretch")
 
 

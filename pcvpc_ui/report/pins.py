@@ -39,6 +39,11 @@ def move(index: int, to: int) -> None:
     revise(pins=pins)
 
 
+def menu_key(name: str) -> str:
+    """For a popover that adds or removes pins: the key changes once it has, which closes it."""
+    return f"{name} {len(current().pins)}"
+
+
 def pin_form(name: str, key: str) -> None:
     with st.form(f"pin {key}", clear_on_submit=True, border=False):
         hint = "Left empty, it is written from the settings."
@@ -57,3 +62,4 @@ def pin_form(name: str, key: str) -> None:
                 f"Pinned. The report has {counted(len(current().pins), 'figure')}.",
                 icon=":material/push_pin:",
             )
+            st.rerun()

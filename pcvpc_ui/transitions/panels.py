@@ -16,7 +16,7 @@ from pcvpc_core.transitions.statements import interval
 from pcvpc_core.transitions.summaries import comparison_summary, cox_summary, residual_summary, score_summary
 from pcvpc_core.wording import label
 from pcvpc_ui import state
-from pcvpc_ui.navigation import page
+from pcvpc_ui.navigation import link, page
 from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.background import bootstrap_status, current_result
 from pcvpc_ui.transitions.data import example_choice
@@ -72,6 +72,8 @@ def review_row() -> list[Finding]:
             state.workspace().weights_view = "Censoring"
             st.switch_page(page("Weights"))
         return result.findings
+    if state.analysis().study:  # whose controls leave these at the far end of the sidebar
+        link("weights", key="mend residuals", label="Set this on Weights")
     return []
 
 

@@ -1,5 +1,6 @@
 """The user's follow-up files: adding, removing and rereading them without losing work or mixing studies."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ import numpy as np
 import streamlit as st
 
 from pcvpc_core.errors import InputError
+from pcvpc_core.report.settings_file import Settings
 from pcvpc_core.tables import InputFile, open_input, open_sheets
 from pcvpc_core.transitions import FollowUp, FollowUpSettings, ResidualSettings, load_follow_up
 from pcvpc_core.transitions.follow_up.predictions import Predictions
@@ -70,6 +72,16 @@ def _adopt(changed: Draft) -> None:
     state.set_follow_up(follow_up)
     if before is None or not np.array_equal(before.values, follow_up.predictions[0].values, equal_nan=True):
         state.update(residuals=ResidualSettings())
+
+
+def take_follow_up(files: Sequence[InputFile]) -> Sequence[InputFile]:
+    """Loads the event histories and predictions among files given as a study, and returns the others."""
+    with suppress(InputError):
+        uses = Settings().by_use(files)
+        if "follow_up" in uses:
+            _adopt(Draft(tuple(map(open_input, uses["follow_up"]))))
+            return [open_input(file) for file in uses.get("study", [])]
+    return files
 
 
 def _add(present: Draft, key: str) -> None:

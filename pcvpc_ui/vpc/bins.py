@@ -80,7 +80,9 @@ def _edge_list(text: str, result: VpcResult | None) -> None:
             _set_bins(lists[0])
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-        hint = "Type over them to change the bins. A semicolon starts the next stratum's edges."
+        hint = (
+            "Rounded as far as no record changes bin. Type over them; a semicolon starts the next stratum's."
+        )
         bound(st.text_input, "Edges", text, typed, key="edges", help=hint)
         nothing = not state.workspace().earlier_bins
         st.button(

@@ -45,6 +45,7 @@ def test_the_dashboards_settings_give_its_tables_on_the_command_line(browser, tm
         dashboard.click("Pin or export")
         dashboard.page.get_by_role("textbox", name="Title").fill(HOSTILE)
         dashboard.page.get_by_role("button", name="Pin to the report").click()
+        dashboard.page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
         dashboard.settle()
         dashboard.open("Report")
         settings = downloaded(dashboard, "Save the settings", tmp_path)

@@ -59,6 +59,8 @@ def test_all_four_panels_fit_on_the_first_screen(dashboard):
 
 def test_edges_are_dragged_added_removed_and_undone_while_the_zoom_stays(dashboard):
     page = dashboard.page
+    dashboard.plot("residuals").get_by_text("(bootstrap)").wait_for()  # its arrival redraws the page
+    dashboard.settle()
     page.mouse.move(*dashboard.pixel(1, 8))
     page.mouse.down()
     page.mouse.move(*dashboard.pixel(21, 0.3), steps=5)
@@ -169,3 +171,13 @@ def test_the_server_answers_only_to_its_own_name_and_origin(address):
     upgrade["Sec_WebSocket_Key"] = "A" * 22 + "=="
     assert status("/_stcore/stream", Origin=address, **upgrade) == 101
     assert status("/_stcore/stream", Origin="http://localhost:1", **upgrade) == 403
+
+
+@pytest.mark.parametrize(
+    "text", ["![x](http://a.invalid/x.png) <b>x</b> $x$", "www.a.invalid x@a.invalid :smile: :material/home:"]
+)
+def test_text_in_a_message_stays_text(dashboard, text):
+    dashboard.type("Percentiles", text)
+    message = dashboard.page.get_by_test_id("stAlert").locator("p")
+    assert text in message.inner_text().replace("\u2060", "")
+    assert message.locator("*").count() == 0

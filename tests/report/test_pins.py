@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from pcvpc_core import (
@@ -84,3 +85,9 @@ def test_every_figure_can_be_pinned_with_a_complete_caption_and_a_table(both_hal
         )
         assert [text for text in wanted if text not in shown.figure.caption] == [], shown.pin.name
         assert table_behind(shown).shape[1], shown.pin.name
+
+
+def test_the_usual_grid_puts_no_log_axis_on_logarithms(analysis):
+    centred = replace(analysis.study, values=analysis.study.values - np.median(analysis.study.values))
+    for signed in (replace(analysis, study=centred), replace(analysis, vpc=VpcSettings(take_logs=True))):
+        assert [pinned.look.log_y for pinned in usual_grid(signed)] == [False, False]

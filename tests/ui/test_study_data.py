@@ -1,6 +1,7 @@
 import pytest
 
 from tests.tables.forms import csv
+from tests.transitions.trials import PREDICTIONS, SPELLS
 from tests.ui.app import go_to, started
 from tests.vpc.study.trials import trial
 
@@ -78,3 +79,12 @@ def test_names_from_files_stay_text():
     choose(app, "roles.id", name)
     assert study(app).roles["id"] == name
     assert not any("![x]" in element.value for element in (*app.markdown, *app.caption))
+
+
+@pytest.mark.parametrize("with_study", [False, True])
+def test_event_histories_can_be_dropped_where_a_study_is(with_study):
+    tables = {"obs.csv": csv(T.observed), "sim.csv": csv(T.simulated)} if with_study else {}
+    app = dropped(started(), {"spells.csv": SPELLS, **tables, "risks.csv": PREDICTIONS})
+    follow_up = app.session_state["workspace"].analysis.follow_up
+    assert [file.name for file in follow_up.inputs] == ["spells.csv", "risks.csv"]
+    assert [file.name for file in getattr(study(app), "inputs", ())] == list(tables)

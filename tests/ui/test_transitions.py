@@ -132,3 +132,11 @@ def test_random_changes_of_controls_raise_nothing(view):
         app.session_state["Weights view"] = view
         getattr(app, kind)(key=f"residuals.{name}").set_value(values[rng.integers(len(values))]).run()
         assert not app.exception
+
+
+def test_weights_opens_on_censoring_after_another_studys_dropout():
+    app = started()
+    app.selectbox(key="example").select("dropout").run()
+    app.toggle(key="vpc.dropout_weights").set_value(True).run()
+    app.selectbox(key="example").select("right_model").run()
+    assert go_to(app, "weights").selectbox(key="example outcomes").value == "stable"
