@@ -103,7 +103,8 @@ def _assign(
 ) -> tuple[Ints, Floats | None]:
     bins = settings.bins
     if nominal is not None:
-        return np.unique(nominal, return_inverse=True)[1], None
+        values = find_edges.tally(nominal)[0] if nominal.dtype.kind == "f" else np.unique(nominal)
+        return values.searchsorted(nominal, "right") - 1, None
     if isinstance(bins, str):
         return _between(x, find_edges.automatic(x), settings)
     if isinstance(bins, int):

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from pcvpc_core.vpc.bins import beyond_edges
+from pcvpc_core.vpc.editing import short_edges
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.vpc.settings import VpcSettings
-from pcvpc_core.wording import counted, digits, listed
+from pcvpc_core.wording import counted, digits, label, listed
 
 RULES = {
     "omit_both": "censored values are left out of the observed and the simulated percentiles",
@@ -20,7 +22,7 @@ _BINNINGS = {
 
 def caption(result: VpcResult) -> str:
     settings = result.settings
-    pooled = ", centre lines from all replicates pooled" if settings.centre == "pooled" else ""
+    pooled = ", centre lines from all replicates pooled" if result.view().centre is not None else ""
     preset = "" if settings.preset == "pcvpc" else f" (preset {settings.preset})"
     quantiles = settings.quantiles.replace("_", "-")
     sentences = [
@@ -61,8 +63,15 @@ def _bins(result: VpcResult) -> str:
     known = {tuple(edges) for edges in bins.edges if edges is not None}
     if known:
         text += f", closed on the {settings.closed}"
-    if len(known) == 1:
-        text += f" (edges {', '.join(f'{edge:.4g}' for edge in known.pop())})"
+    if known and isinstance(settings.bins, tuple):
+        outer = beyond_edges(result.setup.x, result.setup.strata, settings).any()
+        typed = ", ".join(map(label, sorted(set(settings.bins))))
+        text += f" (edges {typed}{', with records beyond them in outer bins' if outer else ''})"
+    elif len(known) == 1:
+        edges = (
+            known.pop() if isinstance(settings.bins, dict) else short_edges(np.array(*known), result.setup.x)
+        )
+        text += f" (edges {', '.join(map(label, edges))})"
     elif known:
         text += ", with each stratum's own edges"
     return f"{text}, drawn at their {settings.position}."
@@ -80,7 +89,9 @@ def _censoring(result: VpcResult) -> str:
     censoring, parts = result.setup.censoring, []
     for side, flags in censoring.observed.items():
         limits = np.unique(censoring.limit(side))
-        shown = [digits(limit, 5) for limit in limits[np.isfinite(limits)]] or ["not given"]
+        limits = limits[np.isfinite(limits)]
+        as_given = np.exp(limits) if result.settings.take_logs else limits
+        shown = [digits(limit, 5) for limit in as_given] or ["not given"]
         where = "below the LLOQ" if side == "blq" else "above the ULOQ"
         parts.append(f"{counted(int(flags.sum()), 'observation')} {where} ({listed(shown, 4)})")
     rule = f": {RULES[result.outcome.rule]}" if result.outcome.rule else ""

@@ -23,6 +23,8 @@ def named(study: Study, name: str, purpose: str) -> str:
 
 def design_column(study: Study, name: str, purpose: str) -> str:
     column = named(study, name, purpose)
+    if study.records[column].isna().all():
+        raise InputError(f"{column} in {study.name} has no value in any record, so it cannot be {purpose}.")
     if column not in study.design_columns:
         raise InputError(
             f"{column} in {study.name} cannot be {purpose}: it depends on the observations, so it would "

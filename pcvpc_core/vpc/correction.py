@@ -175,7 +175,7 @@ def with_spread_of_twins(correction: Correction, study: Study, x: Floats, twins:
             raise refusal(study, x, at_fault, cause)
     # The location correction only adds a constant to log(y - L), so it leaves this deviation as it is.
     own, wanted = _deviations(study.values, bound), _deviations(twins, bound)
-    _refuse_constant(study, x, own)
+    _refuse_constant(study, x, np.minimum(own, wanted))
     return replace(correction, spread=wanted / own, spread_is_exponent=True)
 
 
@@ -192,7 +192,13 @@ def _deviations(values: Floats, log_above: Floats | None = None) -> Floats:
 
 
 def _refuse_constant(study: Study, x: Floats, spread: Floats) -> None:
-    if (at_fault := ~(spread > 0)).any():
+    if (at_fault := np.isnan(spread)).any():
+        cause = (
+            "Some simulations of {records} are not above 0, so their logarithms have no standard deviation. "
+            "Do not take logarithms, or correct the location only."
+        )
+        raise refusal(study, x, at_fault, cause)
+    if (at_fault := spread == 0).any():
         cause = (
             "The simulations of {records} have no spread to correct. "
             "Filter those rows out, or correct the location only."

@@ -19,21 +19,21 @@ def equal_width(x: Floats, count: int) -> Floats:
 
 def optimal(x: Floats, count: int) -> Floats:
     """Fisher-Jenks: the contiguous groups with the least within-group sum of squares. Exact at any size."""
-    values, counts = np.unique(x, return_counts=True)
+    values, counts = tally(x)
     sums = _running_sums(values, counts)
     least = _sum_of_squares(sums[:, :1], sums)
     starts = []
     for _ in range(min(count, len(values)) - 1):
         least, start = _one_more_group(least, sums)
         starts.append(start)
-    return _midway(values, _trace_back(starts, len(values)))
+    return _midway(x, values, _trace_back(starts, len(values)))
 
 
 def automatic(x: Floats) -> Floats:
     """After Lavielle and Bleakley (2011): the K bins with the least log sum(n_k var_k^0.2) + 0.06 K."""
-    values, counts = np.unique(x, return_counts=True)
+    values, counts = tally(x)
     if len(values) == 1 or (len(values) <= MOST_AUTO_BINS and _are_nominal(counts)):
-        return _midway(values, np.arange(1, len(values)))
+        return _midway(x, values, np.arange(1, len(values)))
     bounds = _candidate_bounds(values, counts)
     sums, held = (
         _running_sums(values, _without_spikes(values, counts))[:, bounds],
@@ -50,7 +50,15 @@ def automatic(x: Floats) -> Floats:
         least = options[np.arange(len(bounds)), starts[-1]]
         totals.append(least[-1])
     scores = np.log(np.maximum(totals, np.finfo(float).tiny)) + 0.06 * np.arange(MOST_AUTO_BINS)
-    return _midway(values, bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)])
+    return _midway(x, values, bounds[_trace_back(starts[: scores.argmin()], len(bounds) - 1)])
+
+
+def tally(x: Floats) -> tuple[Floats, Ints]:
+    """The distinct x and their counts. A time after dose of 24.1 - 24 is 0.1, whatever its last digits."""
+    values, counts = np.unique(x, return_counts=True)
+    size = np.abs(values).max(initial=0, where=np.isfinite(values))
+    firsts = np.flatnonzero(np.r_[True, np.diff(values) > 1e-12 * size])
+    return values[firsts], np.add.reduceat(counts, firsts)
 
 
 def _without_spikes(values: Floats, counts: Ints) -> Ints:
@@ -75,8 +83,8 @@ def _distinct(edges: Floats) -> Floats:
     return distinct if len(distinct) > 1 else distinct.repeat(2)
 
 
-def _midway(values: Floats, starts: Ints) -> Floats:
-    return np.r_[values[0], (values[starts - 1] + values[starts]) / 2, values[-1]]
+def _midway(x: Floats, values: Floats, starts: Ints) -> Floats:
+    return np.r_[x.min(), (values[starts - 1] + values[starts]) / 2, x.max()]
 
 
 def _candidate_bounds(values: Floats, counts: Ints) -> Ints:

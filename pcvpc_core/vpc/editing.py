@@ -23,7 +23,7 @@ def current_edges(result: VpcResult) -> list[Numbers]:
         return [tuple(sorted(set(settings.bins[name]))) for name in setup.strata.names]
     groups = [np.arange(len(setup.x))] if settings.shared_bins else setup.strata.members()
     pairs = zip(bins.edges, groups, strict=False)
-    return [_short(edges, setup.x[members]) for edges, members in pairs if edges is not None]
+    return [short_edges(edges, setup.x[members]) for edges, members in pairs if edges is not None]
 
 
 def with_edges(result: VpcResult, edges: Sequence[Numbers]) -> VpcSettings:
@@ -76,7 +76,8 @@ def current_references(result: VpcResult) -> list[Numbers]:
     return [tuple(rows["value"]) for _, rows in references.groupby("stratum")]
 
 
-def _short(edges: Floats, x: Floats) -> Numbers:
+def short_edges(edges: Floats, x: Floats) -> Numbers:
+    """With as few digits as keep every x in its bin."""
     ordered = np.sort(x)
 
     def place(edge: float) -> tuple[int, int]:

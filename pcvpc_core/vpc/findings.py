@@ -29,15 +29,27 @@ def vpc_findings(result: VpcResult) -> list[Finding]:
 def place(result: VpcResult, cell: pd.Series) -> str:
     """ "at TIME 2 to 4 (SEX F)"."""
     stratum = result.setup.strata.names[int(cell["stratum"])]
-    span = dict.fromkeys(
-        digits(cell[end]) for end in (("bin_left", "bin_right") if "bin_left" in cell else ("x",))
-    )
+    span = dict.fromkeys(_told_apart(cell.get("bin_left", cell["x"]), cell.get("bin_right", cell["x"])))
     where = (
         f"the {cell['x']:g}% interval"
         if result.kind_name == "npc"
         else f"{result.setup.x_name} {' to '.join(span)}"
     )
     return f"at {where}" + (f" ({stratum})" if stratum else "")
+
+
+def _told_apart(first: float, second: float) -> tuple[str, str]:
+    """With enough digits to show their difference: 1,008 to 1,010.5, not 1,010 to 1,010."""
+    size, gap = max(abs(first), abs(second)), abs(first - second)
+    significant = min(3 + max(int(math.log10(size / gap)), 0), 10) if gap else 6
+    return digits(first, significant), digits(second, significant)
+
+
+def _worst(cells: pd.DataFrame) -> pd.Series:
+    """The furthest from the simulations, in band widths. A band without width borrows its statistic's."""
+    width = (cells["sim_hi"] - cells["sim_lo"]).where(lambda width: width > 0)
+    width = width.fillna(width.groupby(cells["statistic"]).transform("median")).fillna(1e-12)
+    return cells.loc[((cells["observed"] - cells["sim_md"]).abs() / width).idxmax()]
 
 
 def _misfit(result: VpcResult) -> Iterator[Finding]:
@@ -52,12 +64,10 @@ def _misfit(result: VpcResult) -> Iterator[Finding]:
             "note", view + test.sentence, "sensitivity" if test.excursions and test.view.bins else "vpc"
         )
         return
-    cells = test.cells
-    spread = (cells["sim_hi"] - cells["sim_lo"]).where(lambda width: width > 0, np.inf)
-    worst = cells.loc[((cells["observed"] - cells["sim_md"]).abs() / spread).idxmax()]
-    size = f"{digits(worst['observed'])} observed against {digits(worst['sim_md'])} simulated"
-    is_ratio = is_percentile(worst["statistic"]) and result.kind_name not in ("npde", "npd")
-    if is_ratio and result.settings.correction != "additive" and min(worst["observed"], worst["sim_md"]) > 0:
+    worst = _worst(test.cells)
+    size = "{} observed against {} simulated".format(*_told_apart(worst["observed"], worst["sim_md"]))
+    is_ratio = is_percentile(worst["statistic"]) and result.has_ratio_scale
+    if is_ratio and min(worst["observed"], worst["sim_md"]) > 0:
         size += f" ({worst['ratio'] - 1:+.0%})"
     name = statistic_in_words(worst["statistic"])
     name = name if name != worst["statistic"] else f"{result.kind.cell} “{name}”"
@@ -112,9 +122,9 @@ def _factors(result: VpcResult) -> Iterator[Finding]:
 
 def _censoring(result: VpcResult) -> Iterator[Finding]:
     censoring, bins = result.setup.censoring, result.view().bins
-    if censoring.without_limit.any():
+    if unknown := int(censoring.without_limit.sum()):
         text = (
-            f"{counted(int(censoring.without_limit.sum()), 'observation')} are marked as censored, but no "
+            f"{counted(unknown, 'observation is', 'observations are')} marked as censored, but no "
             "limit is known, so there is no simulated fraction to compare with. Give the limit."
         )
         yield Finding("caution", text, "vpc")
@@ -136,14 +146,16 @@ def _bins(result: VpcResult) -> Iterator[Finding]:
         text = f"An outer bin was added for {counted(beyond, 'record')} beyond the typed edges."
         yield Finding("caution", text, "vpc")
     tail = min((min(p, 100 - p) for p in result.settings.percentiles if 0 < p < 100), default=50)
-    needed = math.ceil(100 / tail) if "percentiles" in result.kind.uses else 10
+    needed, decided = 10, f"{result.kind.cell}s"
+    if "percentiles" in result.kind.uses:
+        needed, decided = math.ceil(100 / tail), "outer percentiles" if tail < 50 else "median"
     sizes = np.bincount(bins.of_record, setup.censoring.quantified | (result.outcome.rule != "omit_both"))
     if (thin := sizes < needed).any():
         fewest = bins.table.iloc[sizes.argmin()]
         text = (
             f"{thin.sum()} of {counted(len(bins), 'bin')} {'has' if thin.sum() == 1 else 'have'} fewer than "
             f"{needed} usable records (only {sizes.min():.0f} {place(result, fewest)}), so single records "
-            f"decide the outer {result.kind.cell}s there."
+            f"decide the {decided} there."
         )
         yield Finding("caution", text, "sensitivity")
 
@@ -164,7 +176,8 @@ def _records(result: VpcResult) -> Iterator[Finding]:
     for reason, count in result.left_out.items():
         if reason not in result.study.left_out:
             rows = listed(study.left_out[reason].index, 4)
-            text = f"Left out of every panel, with their simulations: {count:,} {reason} (data rows {rows})."
+            what = counted(count, reason.replace("records", "record", 1), reason)
+            text = f"Left out of every panel, with their simulations: {what} (data rows {rows})."
             yield Finding("caution", text, "vpc")
     if "correction" in result.kind.uses and result.settings.correction != "none" and study.pred is None:
         text = (

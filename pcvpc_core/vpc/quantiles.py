@@ -66,8 +66,11 @@ def weighted_quantiles(values: Floats, weights: Floats, p: Floats, definition: D
     quantiles = []
     for h in position(n, p, definition).T:
         share = np.diff(np.clip(ends - h[:, None], 0, 1), axis=1)
+        counts = share > 1e-9
+        # Counted from the lowest, so that tied values give exactly their value, and stay tied.
+        lowest = np.take_along_axis(ordered, counts.argmax(axis=1, keepdims=True), axis=1)
         with np.errstate(invalid="ignore"):
-            quantiles.append(np.where(share > 1e-9, ordered * share, 0).sum(axis=1))
+            quantiles.append(lowest[:, 0] + np.where(counts, (ordered - lowest) * share, 0).sum(axis=1))
     result = np.column_stack(quantiles)
     return np.where(np.isfinite(result) & (n > 0), result, np.nan)
 

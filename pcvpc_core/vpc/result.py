@@ -42,6 +42,12 @@ class VpcResult:
         return self.outcome.views
 
     @property
+    def has_ratio_scale(self) -> bool:
+        """Whether observed / simulated means anything: not for logarithms or normal scores."""
+        logged = self.settings.take_logs or self.settings.correction == "additive"
+        return "correction" in self.kind.uses and not logged
+
+    @property
     def left_out(self) -> dict[str, int]:
         """Reason -> the number of rows of the observed file left out for it."""
         return {reason: len(rows) for reason, rows in self.setup.study.left_out.items() if len(rows)}

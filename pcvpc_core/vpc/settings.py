@@ -100,12 +100,12 @@ class VpcSettings:
     mean_covariate: str | None = None
     """Time to event: adds this covariate's mean among those still at risk."""
     times: Numbers = ()
-    """Time to event: where the curves are evaluated. By default an even grid and every observed time."""
+    """Time to event: where the curves are evaluated. By default an even grid."""
 
     count_classes: Numbers = ()
     """The lowest count of each class of a count VPC; by default chosen from the data."""
     seed: int = 1
-    """For imputing censored values in npd and npde."""
+    """For imputing censored values and breaking ties in npd and npde."""
 
     def __post_init__(self) -> None:
         for name, value in PRESETS.get(self.preset, _OWN).items():

@@ -89,7 +89,12 @@ def _cut_points(study: Study, column: str, cut: int | Numbers) -> list[float]:
     if not 1 <= cut <= MOST_STRATA:
         raise InputError(f"{column} can be cut into 1 to {MOST_STRATA} groups, not {cut}.")
     # Each subject counts once, however many samples they gave.
-    per_subject = study.records[list({study.roles["id"], column})].drop_duplicates()[column].dropna()
-    if per_subject.empty:
+    per_subject = study.records[list({study.roles["id"], column})].drop_duplicates()[column]
+    values = per_subject.to_numpy(dtype=float, na_value=np.nan)
+    if not len(values := values[np.isfinite(values)]):
         return []
-    return np.unique(np.quantile(per_subject, np.arange(1, cut) / cut).round(10)).tolist()
+    points = np.quantile(values, np.arange(1, cut) / cut)
+    # Where many share the lowest value, as with a dose of 0, a cut at that value would split nothing off.
+    next_lowest = values[values > values.min()].min(initial=values.max())
+    points[points == values.min()] = (values.min() + next_lowest) / 2
+    return sorted({float(f"{point:.10g}") for point in points})

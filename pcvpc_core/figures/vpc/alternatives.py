@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pcvpc_core.figures.spec import Axis, BinRail, Figure, Panel, Row, grid
 from pcvpc_core.figures.vpc.look import Look
-from pcvpc_core.figures.vpc.marks import Scene, curve_marks, heading
+from pcvpc_core.figures.vpc.marks import Scene, curve_marks, heading, percentile_marks
 from pcvpc_core.figures.vpc.percentiles import percentile_panel
 from pcvpc_core.vpc.caption import left_out, population
 from pcvpc_core.vpc.checks.families import Family
@@ -16,6 +16,8 @@ from pcvpc_core.wording import p_value
 def sensitivity_figure(family: Family, result: VpcResult, look: Look) -> Figure:
     look = replace(look, points=False, envelope=False)
     scenes = {name: Scene(member, look) for name, member in family.results.items()}
+    # The members have no typed edges to leave records out by, and no typed reference.
+    result = next(iter(family.results.values()), result)
     rows = []
     for stratum, stratum_name in Scene(result, look).strata():
         panels = []
@@ -56,11 +58,14 @@ def _on_common_limits(rows: list[Row]) -> list[Row]:
 
 def _panel(scene: Scene, stratum: int) -> Panel:
     result = scene.result
-    if "percentiles" in result.kind.uses:
+    if "correction" in result.kind.uses:
         return percentile_panel(scene, result.outcome.tested, stratum, "")
+    rail, x = scene.rail(stratum, draggable=False), scene.x_axis(stratum)
+    if "percentiles" in result.kind.uses:
+        return Panel(percentile_marks(result.view(), stratum) + rail, x, Axis(result.kind_name, link="y"))
     classes = [name for name in result.view().cells["statistic"].unique() if name not in MOMENTS]
     marks = [mark for name in classes for mark in curve_marks(result.view(), stratum, name, "blue")]
-    return Panel(marks + scene.rail(stratum, draggable=False), scene.x_axis(stratum), Axis("Share", link="y"))
+    return Panel(marks + rail, x, Axis("Share", link="y"))
 
 
 def _fixed(panel: Panel) -> Panel:

@@ -33,7 +33,7 @@ def npde_figure(scene: Scene) -> Figure:
             ),
         ]
         rows.append(Row(panels, 260))
-    return Figure(rows, f"{name} against x and the prediction", caption(result))
+    return Figure(rows, f"{name} against x and the prediction", scene.caption())
 
 
 def coverage_figure(scene: Scene) -> Figure:

@@ -12,6 +12,7 @@ from pcvpc_core.arrays import Floats, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.figures.spec import Axis, Band, BinRail, Color, Line, Mark, Points
 from pcvpc_core.figures.vpc.look import Look
+from pcvpc_core.vpc.caption import caption
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
 from pcvpc_core.vpc.result import VpcResult
@@ -21,7 +22,7 @@ from pcvpc_core.wording import label, ordinal
 MOST_STRATA = 24
 MOST_POINTS = 6000
 _MOST_MARKED_CELLS = 60
-_MOST_VERTICES = 400
+MOST_VERTICES = 400
 """Of a binless curve, which has one at every distinct x."""
 
 
@@ -60,6 +61,12 @@ class Scene:
     def thinning(self) -> str:
         count = len(self.result.setup.x)
         return "" if count <= MOST_POINTS else f"{MOST_POINTS:,} of {count:,} drawn"
+
+    def caption(self, *notes: str) -> str:
+        """The result's caption, and what a figure of its records leaves undrawn."""
+        if self.look.points and self.thinning:
+            notes = (f"Points are thinned ({self.thinning}); every record counts in the statistics.", *notes)
+        return " ".join([caption(self.result), *notes])
 
     def x_axis(self, stratum: int, *, labelled: bool = True) -> Axis:
         setup = self.result.setup
@@ -177,8 +184,8 @@ def curve_marks(
 ) -> list[Mark]:
     """One statistic, from the bottom layer up. `what` names it in the legend; "-" keeps it out."""
     cells = cells_of(view.table, stratum, statistic)
-    if len(cells) > _MOST_VERTICES:
-        cells = cells.iloc[np.linspace(0, len(cells) - 1, _MOST_VERTICES).round().astype(int)]
+    if len(cells) > MOST_VERTICES:
+        cells = cells.iloc[np.linspace(0, len(cells) - 1, MOST_VERTICES).round().astype(int)]
     x, observed, lower, centre, upper = (
         cells[name].to_numpy(float) for name in ("x", "observed", "sim_lo", "sim_md", "sim_hi")
     )
@@ -187,7 +194,8 @@ def curve_marks(
     band_name, line_name = ["", ""] if what == "-" else names
     hover = {"Statistic": np.full(len(x), statistic_in_words(statistic)), "x": x, "Observed": observed}
     hover |= {"Simulated": centre, "Band from": lower, "Band to": upper}
-    if is_percentile(statistic) and (centre > 0).all():
+    logged = view.settings.take_logs or view.settings.correction == "additive"
+    if is_percentile(statistic) and not logged and (centre > 0).all():
         hover["Observed / simulated"] = observed / centre
     few = len(x) <= _MOST_MARKED_CELLS
     along, at = x, np.arange(len(x))

@@ -7,8 +7,14 @@ import numpy as np
 
 from pcvpc_core.arrays import Floats
 from pcvpc_core.figures.spec import Axis, Color, Figure, Mark, Panel, Points, Row, Rule, grid
-from pcvpc_core.figures.vpc.marks import Scene, curve_marks, heading, percentile_marks, percentiles_of
-from pcvpc_core.vpc.caption import caption
+from pcvpc_core.figures.vpc.marks import (
+    MOST_VERTICES,
+    Scene,
+    curve_marks,
+    heading,
+    percentile_marks,
+    percentiles_of,
+)
 from pcvpc_core.vpc.kinds.continuous import corrected_title
 from pcvpc_core.wording import counted
 
@@ -29,7 +35,7 @@ def percentile_figure(scene: Scene) -> Figure:
         ]
         rows = [row for pair in zip(bare, grid(strips, 2, 48), strict=True) for row in pair]
     title = f"Raw and {corrected_title(result.setup).lower()} VPC" if len(result.views) > 1 else "Raw VPC"
-    return Figure(rows, title, " ".join([caption(result), *_drawing_notes(scene)]))
+    return Figure(rows, title, scene.caption(*_drawing_notes(scene)))
 
 
 def percentile_panel(scene: Scene, view: str, stratum: int, name: str) -> Panel:
@@ -134,12 +140,12 @@ def _strip(scene: Scene, view: str, stratum: int) -> Panel:
 
 def _drawing_notes(scene: Scene) -> list[str]:
     notes = []
-    if scene.look.points and scene.thinning:
-        notes.append(f"Points are thinned ({scene.thinning}); every record counts in the statistics.")
-    if scene.look.log_y and (hidden := int((_values(scene, "raw") <= 0).sum())):
-        notes.append(
-            f"The log axis cannot show {counted(hidden, 'observation')} at or below 0, which still count."
-        )
+    if scene.result.view().cells.groupby(["stratum", "statistic"]).size().max() > MOST_VERTICES:
+        notes.append(f"Curves are drawn through {MOST_VERTICES} of their knots; the table has them all.")
+    for view in scene.result.views if scene.look.log_y else ():
+        if hidden := int((_values(scene, view) <= 0).sum()):
+            values = counted(hidden, "observation" if view == "raw" else "corrected value")
+            notes.append(f"The log axis cannot show {values} at or below 0, which still count.")
     if scene.look.envelope:
         notes.append("Dotted lines bound the 95% least extreme whole figures.")
     return notes

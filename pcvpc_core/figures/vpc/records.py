@@ -4,7 +4,6 @@ import numpy as np
 
 from pcvpc_core.figures.spec import Axis, Figure, Labels, Mark, Panel, Points, Row, Rule, Strokes
 from pcvpc_core.figures.vpc.marks import Scene, heading, percentile_marks
-from pcvpc_core.vpc.caption import caption
 from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
 from pcvpc_core.vpc.views import View
 
@@ -19,15 +18,18 @@ def residual_figure(scene: Scene, view: View, values: np.ndarray, name: str) -> 
         y = Axis(name, link=f"residual {scene.endpoint(stratum)}")
         rows.append(Row([Panel(marks, scene.x_axis(stratum), y, heading("Residuals", title))], HEIGHT))
     text = f"{name} of each record, with the observed percentiles and their simulated bands."
-    return Figure(rows, "Record residuals", f"{text} {caption(scene.result)}", legend=False)
+    if scene.result.outcome.rule == "rank_observed":
+        text += " Unlike in the VPC, censored values are left out of both."
+    return Figure(rows, "Record residuals", f"{text} {scene.caption()}", legend=False)
 
 
 def factor_figure(scene: Scene) -> Figure:
-    result, correction = scene.result, scene.result.outcome.correction
+    correction = scene.result.outcome.correction
     assert correction is not None
     additive = correction.bound is None
     name = "Shift" if additive else "Factor"
-    y = Axis("Reference − PRED" if additive else "Reference / PRED", log=not additive, link="factor")
+    ratio = "(Reference − L) / (PRED − L)" if np.any(correction.bound) else "Reference / PRED"
+    y = Axis("Reference − PRED" if additive else ratio, log=not additive, link="factor")
     title = "Correction shifts" if additive else "Correction factors"
     rows = []
     for stratum, stratum_name in scene.strata():
@@ -38,7 +40,7 @@ def factor_figure(scene: Scene) -> Figure:
         f"Each record's correction {name.lower()}, with each bin's range and median. Crosses mark corrections "
         f"beyond {EXTREME_FOLD}-fold, and dashed lines jumps of the reference."
     )
-    return Figure(rows, title, f"{text} {caption(result)}", legend=False)
+    return Figure(rows, title, f"{text} {scene.caption()}", legend=False)
 
 
 def _ranges(scene: Scene, stratum: int) -> list[Mark]:

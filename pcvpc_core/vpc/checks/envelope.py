@@ -68,7 +68,9 @@ class EnvelopeTest:
                 ". A large p is no evidence of fit, least of all on the data that the model was fitted to."
             )
         if self.dropped:
-            text += f" Not counted: {self.dropped} undefined in the observed data or in some replicate."
+            text += f" Not counted: {self.dropped} undefined in the observed data or in some replicate"
+            missed = int((~self.view.excursions.index.isin(self.cells.index)).sum())
+            text += f", {missed} of them outside the band." if missed else "."
         return text
 
 
@@ -85,7 +87,10 @@ def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 
     p_values = rank_p_values(by_cell)
     kept = max(math.floor((1 - alpha) * len(p_values) + 1e-9), 1)
     typical = by_cell[:, p_values >= np.sort(p_values)[-kept]]
-    cells = tested.table[defined].assign(envelope_lo=typical.min(axis=1), envelope_hi=typical.max(axis=1))
+    limits, shown = np.array([typical.min(axis=1), typical.max(axis=1)]), tested.statistics[0, defined]
+    # The drawn npde are not quite the tested ones, and must leave the envelope exactly when those do.
+    low, high = np.where(shown == by_cell[:, 0], limits, shown + (limits - by_cell[:, 0]))
+    cells = tested.table[defined].assign(envelope_lo=low, envelope_hi=high)
     cells["ratio"] = cells["observed"] / cells["sim_md"].where(cells["sim_md"] != 0)
     drawn = tested.statistics[:, defined]
     low, high = cutoffs(np.sort(drawn.T, axis=1), tested.settings.level, tested.settings.quantiles)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.vpc import references
@@ -64,6 +66,14 @@ def can_correct(setup: Setup) -> bool:
 def censoring_rule(setup: Setup, groups: list[Ints], *, corrected: bool) -> AppliedRule:
     chosen = setup.settings.censoring_rule
     rule = setup.censoring.default_rule(groups, corrected) if chosen == "auto" else chosen
+    # Ranking leaves the simulations uncensored. Bands would skip those without a logarithm, and lie too high.
+    if rule == "rank_observed" and setup.settings.take_logs and np.isinf(setup.study.values[1:]).any():
+        if chosen != "auto":
+            raise InputError(
+                "Some simulated values are not above 0 and have no logarithm, so they cannot stay uncensored. "
+                "Leave censored values out on both sides (--censoring-rule omit_both), or do not take logarithms."
+            )
+        rule = "omit_both"
     if rule == "omit_both":
         setup.censoring.require_limits()
     return rule

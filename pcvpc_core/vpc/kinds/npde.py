@@ -61,6 +61,8 @@ def run(setup: Setup, progress: Progress, *, name: str) -> Outcome:
             " Censored values, observed and simulated alike, are drawn from their record's censored "
             f"simulations (seed {settings.seed})."
         )
+    if _often_tied(setup.study.values.T).any():
+        method += f" Frequent ties are broken at random (seed {settings.seed})."
     return Outcome(views, method, name, per_record=per_record)
 
 
@@ -80,8 +82,9 @@ def normalised_errors(setup: Setup, progress: Progress, *, decorrelate: bool, am
     def score(batch: Ints) -> None:
         records = batch.ravel()
         values = _imputed(setup, records)
-        mean = values[:, among:].mean(axis=1)
         _refuse_ties(setup, records, values[:, 1:].min(axis=1) == values[:, 1:].max(axis=1))
+        _break_ties(values, np.random.default_rng([setup.settings.seed, records[0], 1]))
+        mean = values[:, among:].mean(axis=1)
         npd = observed_scores[(values[:, 1:] < values[:, :1]).sum(axis=1)]
         values -= mean[:, None]
         weighted = _decorrelated(values, batch, setup, among) if decorrelate else values
@@ -130,6 +133,17 @@ def _imputed(setup: Setup, records: Ints) -> Floats:
     return values
 
 
+def _often_tied(values: Floats) -> Flags:
+    """Per record: as in rounded or truncated data, and not by chance in the last printed digit."""
+    return np.count_nonzero(np.diff(np.sort(values[:, :50], axis=1), axis=1) == 0, axis=1) >= 3
+
+
+def _break_ties(values: Floats, rng: np.random.Generator) -> None:
+    """In place. Otherwise an observation would rank below all that it ties with, and a replicate would not."""
+    tied = values[often := _often_tied(values)]
+    values[often] = tied + 1e-9 * np.ptp(tied, axis=1, keepdims=True) * rng.random(tied.shape)
+
+
 def _decorrelated(centred: Floats, batch: Ints, setup: Setup, among: int) -> Floats:
     subjects, size = batch.shape
     if size >= setup.study.replicates:
@@ -160,7 +174,9 @@ def _refuse_ties(setup: Setup, records: Ints, constant: Flags) -> None:
 
 def _qq(scores: Floats, setup: Setup) -> View:
     """Quantiles of each stratum's scores, placed at those of the standard normal distribution."""
-    settings = VpcSettings(bins=1, percentiles=_QQ_PERCENTILES, level=setup.settings.level)
+    settings = VpcSettings(
+        bins=1, percentiles=_QQ_PERCENTILES, level=setup.settings.level, quantiles=setup.settings.quantiles
+    )
     view = Percentiles(scores, settings).view(make_bins(setup.x, setup.strata, settings))
     x = np.tile(_normal(np.array(_QQ_PERCENTILES) / 100), len(setup.strata)).round(6)
     cells = view.cells[["stratum", "n_obs"]].assign(x=x, statistic="quantile")

@@ -63,7 +63,11 @@ def _local_fits(x: Floats, y: Floats, span: float, at: Floats) -> Floats:
     totals = np.c_[counts, np.bincount(inverse, y)]
 
     def fit(block: slice) -> Floats:
-        near = slice(*distinct.searchsorted([(at - reach)[block].min(), (at + reach)[block].max() + 1e-12]))
+        near = slice(
+            *distinct.searchsorted(
+                [(at - reach)[block].min(), np.nextafter((at + reach)[block].max(), np.inf)]
+            )
+        )
         distance = (distinct[near] - at[block, None]) / reach[block, None]
         closeness = np.maximum(1 - np.abs(distance * distance * distance), 0)
         weight, moments = closeness * closeness * closeness, []

@@ -38,6 +38,11 @@ class Knots:
         is_new = np.r_[True, np.diff(distinct) > 1e-7 * np.ptp(distinct)]
         return cls(distinct[is_new], (is_new.cumsum() - 1)[inverse])
 
+    @property
+    def ln_unit(self) -> int:
+        """0 where x spans about a day in hours. Lambda has the unit of x."""
+        return round(math.log(np.ptp(self.x) / 18)) if len(self.x) > 1 else 0
+
     def slope_changes(self, curve: Floats) -> Floats:
         return np.diff(np.diff(curve) / np.diff(self.x))
 
@@ -50,7 +55,7 @@ class QuantileCurve:
 
         self.knots, self.weights, self.p = knots, weights, p
         n, bends = len(weights), max(len(knots.x) - 2, 0)
-        inverse_gap = 1 / np.diff(knots.x)
+        inverse_gap = math.exp(knots.ln_unit) / np.diff(knots.x)
         before, after = inverse_gap[:-1], inverse_gap[1:]
         rows = np.r_[knots.of_record, (np.arange(bends)[:, None] + np.arange(3)).ravel()]
         entries = np.r_[np.ones(n), np.c_[-before, before + after, -after].ravel()]
@@ -65,7 +70,7 @@ class QuantileCurve:
 
     def smooth(self, ln_lambda: float) -> None:
         self.half_lambda = math.exp(ln_lambda) / 2
-        limit = np.full(len(self._bends), self.half_lambda)
+        limit = np.full(len(self._bends), self.half_lambda / math.exp(self.knots.ln_unit))
         self._solver.changeColsBounds(len(limit), self._bends, -limit, limit)
 
     def fit(self, y: Floats) -> Floats:
@@ -117,19 +122,22 @@ class QuantileCurve:
 def best_smoothing(knots: Knots, weights: Floats, p: float, y: Floats) -> float:
     """The ln(lambda) with the least Schwarz criterion, 2 n log(loss / n) + log(n) (bends + 2).
 
-    The search covers 0 to 7, which suits hours. Lambda has the unit of x, so other ranges of x widen it.
+    The search covers 0 to 7, which suits hours. It starts higher or lower with the range of x, and stops
+    before the curve follows single records: there the loss goes to 0 and the criterion means nothing.
     """
     n = np.count_nonzero(~np.isnan(y))
     if len(knots.x) < 3 or not n:
         return 0.0
-    shift = round(math.log(np.ptp(knots.x) / 18))
-    candidates = np.arange(7 + max(shift, 0), min(shift, 0) - 0.1, -0.25)
-    solver, scores = QuantileCurve(knots, weights, p, candidates[0]), []
+    candidates = np.arange(7 + knots.ln_unit, min(knots.ln_unit, 0) - 0.1, -0.25)
+    solver = QuantileCurve(knots, weights, p, candidates[0])
+    scores: list[float] = []
     straight = 1e-6 * (np.nanmax(y) - np.nanmin(y)) / np.ptp(knots.x)
     for ln_lambda in candidates:
         solver.smooth(ln_lambda)
         curve = solver.fit(y)
         bends = np.count_nonzero(np.abs(knots.slope_changes(curve)) > straight)
+        if scores and bends > n / 3:
+            break
         scores.append(2 * n * math.log(max(solver.loss(y, curve), 1e-300) / n) + math.log(n) * (bends + 2))
     # Several lambdas can give the same observed curve. The least of them constrains the replicates least.
     return float(candidates[np.flatnonzero(np.array(scores) <= min(scores) + 1e-6)[-1]])
