@@ -59,7 +59,7 @@ FORMS = {
     "no last newline": lambda frame: csv(frame).rstrip(),
     "quoted": lambda frame: csv(frame, quoting=1),
     "comma and blank": lambda frame: csv(frame).replace(",", ", "),
-    "trailing commas": lambda frame: csv(frame, lineterminator=",,\n"),
+    "trailing commas": lambda frame: csv(frame).replace("\n", ",,\n"),
     "semicolons": lambda frame: csv(frame, sep=";", decimal=","),
     "tabs": lambda frame: csv(frame, sep="\t"),
     "blanks": lambda frame: csv(frame, sep=" "),

@@ -81,7 +81,7 @@ class History:
                 'or all as dates with a "start" date for each person.'
             )
         if column.dtype.kind == "M":
-            return ((column - self.origin) / pd.Timedelta(days=1)).to_numpy(dtype=float)
+            return ((column - self.origin) / np.timedelta64(1, "D")).to_numpy(dtype=float)
         return numbers(column, self.ids, self.table.name)
 
     def flags(self, column: pd.Series) -> Flags:

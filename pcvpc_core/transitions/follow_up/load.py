@@ -253,7 +253,7 @@ def _per_person(frame: pd.DataFrame, person: np.ndarray, history: History, ids: 
         origin = values[name].min()
         if history.origin is not None:
             origin = history.origin.groupby(ids.get_indexer(history.ids)).first()
-        values[name] = (values[name] - origin) / pd.Timedelta(days=1)
+        values[name] = (values[name] - origin) / np.timedelta64(1, "D")
     return values
 
 
