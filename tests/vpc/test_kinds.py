@@ -1,3 +1,4 @@
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -70,6 +71,13 @@ def test_what_stands_in_a_censored_cell_does_not_reach_the_npde():
     study.values[0, study.values[0] < study.lloq] = 0
     assert run_vpc(study, npde).records["npde"].tolist() == before.tolist()
     assert (before.mean(), before.std()) == pytest.approx((0, 1), abs=0.15)
+
+
+def test_npde_bands_hold_a_true_model_with_few_replicates():
+    """Bands from 15 replicates leave out a sixth of a true model's percentiles."""
+    studies = (replace(study, values=study.values[:16]) for study in map(trial, range(12)))
+    views = [run_vpc(study, VpcSettings(kind="npde")).view() for study in studies]
+    assert 0.1 < np.mean([len(view.excursions) / len(view.cells) for view in views]) < 0.23
 
 
 def test_npde_of_counts_is_refused():

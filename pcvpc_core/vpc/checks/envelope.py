@@ -57,7 +57,8 @@ class EnvelopeTest:
         verb, their = ("lies", "its band") if self.excursions == 1 else ("lie", "their bands")
         text = f"{self.excursions} of {counted(len(self.cells), self.cell)} {verb} outside {their}"
         if self.excursions and (share := self.share_with_as_many) is not None:
-            text += f"; {'under 1%' if share < 0.01 else f'{share:.0%}'} of simulated trials have as many"
+            rare = "under 1% of" if share else f"none of the {len(self.p_values) - 1:,}"
+            text += f"; {rare if share < 0.01 else f'{share:.0%} of'} simulated trials have as many"
         text += f". Whole-figure test: {p_value(self.p_value)}"
         if self.p_value <= self.alpha:
             text += ", which is evidence of misfit."

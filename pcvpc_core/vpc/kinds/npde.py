@@ -19,6 +19,7 @@ from pcvpc_core.wording import listed
 from pcvpc_core.work import Progress, in_parallel, silent
 
 _BATCH_VALUES = 200_000
+_FEW_REPLICATES_PER_RECORD = 9
 _QQ_PERCENTILES = tuple(100 * NormalDist().cdf(z / 4) for z in range(-10, 11))
 
 
@@ -61,6 +62,9 @@ def run(setup: Setup, progress: Progress, *, name: str) -> Outcome:
             " Censored values, observed and simulated alike, are drawn from their record's censored "
             f"simulations (seed {settings.seed})."
         )
+    most_records = int(np.unique(setup.ids.astype(str), return_counts=True)[1].max())
+    if name == "npde" and _has_few_replicates(most_records, setup.study.replicates):
+        method += " So few replicates spread the npde beyond the standard normal: judge them by their bands."
     if _often_tied(setup.study.values.T).any():
         method += f" Frequent ties are broken at random (seed {settings.seed})."
     return Outcome(views, method, name, per_record=per_record)
@@ -90,14 +94,30 @@ def normalised_errors(setup: Setup, progress: Progress, *, decorrelate: bool, am
         weighted = _decorrelated(values, batch, setup, among) if decorrelate else values
         own = np.empty(values.shape)
         own[:, 0] = observed_scores[(weighted[:, 1:] < weighted[:, :1]).sum(axis=1)]
-        np.put_along_axis(
-            own[:, among:], np.argsort(weighted[:, among:], axis=1), simulated_scores[None], axis=1
-        )
+        if decorrelate and among and _has_few_replicates(batch.shape[1], replicates):
+            own[:, 1:] = observed_scores[_ranks_among_the_others(values, batch, setup)]
+        else:
+            order = np.argsort(weighted[:, among:], axis=1)
+            np.put_along_axis(own[:, among:], order, simulated_scores[None], axis=1)
         scores[:, records] = own.T
         per_record[:, records] = mean, values[:, 0], weighted[:, 0], npd
 
     in_parallel(score, _batches(setup), progress)
     return Errors(scores, *per_record)
+
+
+def _has_few_replicates(records: int, replicates: int) -> bool:
+    return replicates <= _FEW_REPLICATES_PER_RECORD * records
+
+
+def _ranks_among_the_others(values: Floats, batch: Ints, setup: Setup) -> Ints:
+    """Each replicate takes its turn as the observed data, so that none is decorrelated by its own covariance."""
+    ranks = []
+    for replicate in range(1, values.shape[1]):
+        turn = np.roll(values, -replicate, axis=1)
+        weighted = _decorrelated(turn - turn[:, 1:].mean(axis=1, keepdims=True), batch, setup, among=1)
+        ranks.append((weighted[:, 1:] < weighted[:, :1]).sum(axis=1))
+    return np.column_stack(ranks)
 
 
 def _normal(shares: Floats) -> Floats:
