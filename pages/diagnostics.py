@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pcvpc_ui.examples import data_label
+from pcvpc_ui.navigation import link
 from pcvpc_ui.vpc import diagnostics
 from pcvpc_ui.vpc.attempt import attempt
 from pcvpc_ui.vpc.sidebar import vpc_controls
@@ -10,7 +11,8 @@ from pcvpc_ui.widgets import plain, reporting_errors
 
 check = attempt()
 if check.analysis.study is None:
-    st.info("These checks need an observed and a simulated table. Load them on the Data page.")
+    st.info("These checks need an observed and a simulated table.")
+    link("data", key="load")
     st.stop()
 with st.sidebar:
     vpc_controls(check.analysis.study, check.result)
