@@ -74,6 +74,11 @@ def setting(
     bound(widget, label, value, lambda new: state.change(section, **{name: read(new)}), **options)
 
 
+def offered(choices: Iterable[Any], current: Iterable[Any]) -> list[Any]:
+    """A setting made for other data stays visible, so that it can be removed."""
+    return list(dict.fromkeys([*choices, *filter(None, current)]))
+
+
 def choice(label: str, section: state.Section, name: str, labels: Mapping[Any, str], **options: Any) -> None:
     setting(st.selectbox, label, section, name, options=list(labels), format_func=labels.get, **options)
 
@@ -119,6 +124,10 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     """A table, with its download at full precision."""
     digits = {column: st.column_config.NumberColumn(format="%.5g") for column in table.select_dtypes("float")}
     st.dataframe(table, hide_index=True, column_config=digits, placeholder="", **options)
+    download_table(table, name)
+
+
+def download_table(table: pd.DataFrame, name: str) -> None:
     download(f"{name}.csv", lambda: csv_bytes(table))
 
 

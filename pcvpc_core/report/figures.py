@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from pcvpc_core.errors import InputError
 from pcvpc_core.figures import transitions
 from pcvpc_core.figures.spec import Figure
@@ -25,7 +23,7 @@ def record_residuals(analysis: Analysis, picked: int | None = None) -> Figure:
     if name == "relative":
         view = analysis.record_residuals()
         assert correction is not None
-        observed = np.where(result.setup.censoring.quantified, result.setup.study.values[0], np.nan)
+        observed = result.setup.censoring.quantified_values
         title = (
             "Y − PRED"
             if correction.bound is None
@@ -64,9 +62,7 @@ FIGURES: Mapping[str, Callable[[Analysis], Figure]] = {
     "vpc": vpc,
     "record_residuals": record_residuals,
     "factors": factors,
-    "sensitivity": lambda analysis: sensitivity_figure(
-        analysis.sensitivity(), analysis.vpc_result(), analysis.look
-    ),
+    "sensitivity": lambda analysis: sensitivity_figure(analysis.sensitivity(), analysis.look),
     "npde": lambda analysis: vpc_figure(analysis.other_kind("npde"), analysis.look),
     "npd": lambda analysis: vpc_figure(analysis.other_kind("npd"), analysis.look),
     "coverage": lambda analysis: vpc_figure(analysis.other_kind("npc"), analysis.look),

@@ -21,7 +21,7 @@ from pcvpc_core.report.contents import (
     table_behind,
 )
 from pcvpc_core.report.csv import csv_bytes
-from pcvpc_core.report.documents import DOCUMENTS, Document, Plate, document_file, stage
+from pcvpc_core.report.documents import DOCUMENTS, Document, Plate, document_file
 from pcvpc_core.report.folder import Files, write_file, write_folder, write_zip
 from pcvpc_core.report.inputs import USES, digest_as_read, inputs_of, unchanged
 from pcvpc_core.report.manifest import MANIFEST, Manifest, Output
@@ -30,7 +30,7 @@ from pcvpc_core.report.pins import Report, exhibits, main_pins
 from pcvpc_core.report.settings_file import Settings
 from pcvpc_core.tables import InputFile
 from pcvpc_core.wording import listed
-from pcvpc_core.work import Progress, silent
+from pcvpc_core.work import Progress, part_of, silent
 
 Target = str | os.PathLike[str]
 _Entry = tuple[str, bytes | InputFile, bool]
@@ -122,13 +122,13 @@ def _report_files(
         if report.pins:
             yield _table(stem, table_behind(exhibit))
         yield from _figure_files(stem, exhibit.figure, formats)
-        stage(progress, 0, shares)(exhibit.number / len(pins))
+        part_of(progress, 0, shares)(exhibit.number / len(pins))
     yield "captions.txt", "\n\n".join(plate.as_text() for plate in plates).encode(), False
     document = Document(report.title, plates, Manifest.of(analysis, {}), Settings.of(analysis))
     for done, kind in enumerate(documents, start=1):
         yield (
             f"report.{kind}",
-            document.to_file(kind, stage(progress, done, shares)),
+            document.to_file(kind, part_of(progress, done, shares)),
             document.shows_individuals,
         )
 

@@ -38,6 +38,11 @@ class Censoring:
     def quantified(self) -> Flags:
         return ~np.any([np.zeros(len(self.study.rows), dtype=bool), *self.observed.values()], axis=0)
 
+    @property
+    def quantified_values(self) -> Floats:
+        """The observations, with NaN for the censored ones."""
+        return np.where(self.quantified, self.study.values[0], np.nan)
+
     @cached_property
     def without_limit(self) -> Flags:
         """Observations marked as censored at a limit that nobody stated."""

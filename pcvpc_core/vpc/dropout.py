@@ -12,9 +12,11 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.errors import InputError
+from pcvpc_core.transitions.estimators.logistic import expit
 from pcvpc_core.vpc import columns
 from pcvpc_core.vpc.censoring import Censoring
 from pcvpc_core.vpc.edges import automatic
+from pcvpc_core.vpc.quantiles import normal_scores
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.strata import Strata
 from pcvpc_core.vpc.study import Study
@@ -75,7 +77,7 @@ def standardised(censoring: Censoring) -> Floats:
         beneath.sum(axis=0, dtype=np.int32) for beneath in (study.values[1:] < low, study.values[1:] <= high)
     )
     scale = 2 * (study.replicates + 1)
-    return np.array([NormalDist().inv_cdf(rank / scale) for rank in range(1, scale)])[below + up_to]
+    return normal_scores(np.arange(1, scale) / scale)[below + up_to]
 
 
 def _codes(study: Study, by: list[str]) -> Ints:
@@ -136,7 +138,7 @@ def _fit(design: pd.DataFrame, left: Flags, visit: Ints, name: str) -> tuple[Flo
     share = np.bincount(visit, left) / np.bincount(visit)
     logit, slopes = np.log(share / (1 - share))[visit], np.zeros(z.shape[1])
     for _ in range(40):
-        hazard = 0.5 + 0.5 * np.tanh(logit / 2)
+        hazard = expit(logit)
         variance = np.maximum(hazard * (1 - hazard), 1e-300)
         total = np.bincount(visit, variance)
         centred = z - np.column_stack([np.bincount(visit, variance * c) / total for c in z.T])[visit]

@@ -3,6 +3,8 @@
 Each definition is a zero-based position h among n sorted values; a fractional h interpolates.
 """
 
+from statistics import NormalDist
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,6 +32,11 @@ def band_positions(n: ArrayLike, level: float, definition: Definition) -> Floats
     n = np.asarray(n)[..., None]
     lower, centre = np.split(position(n, [(100 - level) / 200, 0.5], definition), 2, axis=-1)
     return np.concatenate([lower, centre, np.maximum(n - 1, 0) - lower], axis=-1)
+
+
+def normal_scores(shares: Floats) -> Floats:
+    """Standard normal quantiles, without the time that importing scipy takes."""
+    return np.array([NormalDist().inv_cdf(share) for share in shares])
 
 
 def _snap(h: Floats) -> Floats:

@@ -100,7 +100,7 @@ class VpcResult:
             steps["factor"] = correction.factor
         if correction.spread is not None:
             steps["spread"] = correction.spread
-        observed = np.where(setup.censoring.quantified, setup.study.values[0], np.nan)
+        observed = setup.censoring.quantified_values
         return steps | {"corrected": correction.rescaling.of(observed)}
 
 

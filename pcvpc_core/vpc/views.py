@@ -45,6 +45,10 @@ class View:
     """Where the figure treats the observed data apart: the statistics for a test, which must not."""
 
     @cached_property
+    def tested_statistics(self) -> Floats:
+        return self.treated_alike() if self.treated_alike else self.statistics
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         lower, centre, upper = bands(self.statistics[1:], self.settings).T
         if self.centre is not None:

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from pcvpc_core.figures.transitions import FIGURES
 from pcvpc_core.figures.transitions.followed import horizons_figure
 from pcvpc_core.findings import Finding
-from pcvpc_core.report.csv import csv_bytes
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import WeightSummary
 from pcvpc_core.transitions.exploration import selectable_horizons
@@ -21,7 +19,7 @@ from pcvpc_ui.plot import plot
 from pcvpc_ui.transitions.background import bootstrap_status, current_result
 from pcvpc_ui.transitions.data import example_choice
 from pcvpc_ui.transitions.sidebar import controls
-from pcvpc_ui.widgets import bound, download, plain, reporting_errors, show_findings
+from pcvpc_ui.widgets import bound, download_table, plain, reporting_errors, show_findings
 
 _PICKED = "picked person"
 _COLUMN_HELP = {
@@ -82,8 +80,8 @@ def review_tables(result: ResidualResult) -> None:
     explained = {name: st.column_config.Column(help=help) for name, help in _COLUMN_HELP.items()}
     st.dataframe(residual_summary(result), hide_index=True, column_config=explained)
     with st.container(horizontal=True):
-        _download(result.residuals, "residuals")
-        _download(result.weights, "weights")
+        download_table(result.residuals, "residuals")
+        download_table(result.weights, "weights")
 
 
 def verdict(finding: Finding) -> None:
@@ -195,7 +193,7 @@ def censoring_model(result: ResidualResult) -> None:
                 "the last column says that an effect changes over time, which Kaplan-Meier strata allow for."
             )
             st.dataframe(cox_summary(report), hide_index=True)
-            _download(report, "cox_model")
+            download_table(report, "cox_model")
 
 
 def scores(result: ResidualResult) -> None:
@@ -222,8 +220,4 @@ def scores(result: ResidualResult) -> None:
     with st.container(horizontal=True):
         for name, table in tables.items():
             if table is not None:
-                _download(table, name)
-
-
-def _download(table: pd.DataFrame, name: str) -> None:
-    download(f"{name}.csv", lambda: csv_bytes(table))
+                download_table(table, name)

@@ -1,6 +1,5 @@
 """The controls for residuals: the censoring model first, and the rest folded away."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +12,7 @@ from pcvpc_core.transitions.target import proposed_horizon, proposed_landmark, p
 from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.transitions.background import current_result
-from pcvpc_ui.widgets import bound, setting
+from pcvpc_ui.widgets import bound, offered, setting
 
 MODELS = {"km": "Kaplan-Meier", "cox": "Cox", "supplied": "Supplied column"}
 
@@ -47,11 +46,6 @@ def controls() -> None:
         _more(follow_up, settings)
 
 
-def _offered(choices: Iterable[str], current: Iterable[str | None]) -> list[str]:
-    """A setting made for other data stays visible, so that it can be removed."""
-    return list(dict.fromkeys([*choices, *filter(None, current)]))
-
-
 def _times(settings: ResidualSettings, landmark: float | None, proposed: float | None) -> None:
     number: dict[str, Any] = {"format": "%g", "step": 1.0}
     hint = "Required" if landmark is None else label(landmark)
@@ -81,7 +75,7 @@ def _states(follow_up: FollowUp, settings: ResidualSettings, landmark: float) ->
         "residuals",
         "start_state",
         show=lambda _: start,
-        options=_offered(follow_up.states, [start]),
+        options=offered(follow_up.states, [start]),
         help="The cohort is the people in this state at the landmark.",
     )
     setting(
@@ -90,14 +84,14 @@ def _states(follow_up: FollowUp, settings: ResidualSettings, landmark: float) ->
         "residuals",
         "absorbing",
         show=lambda chosen: list(proposed if chosen is None else chosen),
-        options=_offered(follow_up.states, settings.absorbing or ()),
+        options=offered(follow_up.states, settings.absorbing or ()),
         help="States that nobody leaves, such as death. Entering one settles the outcome.",
     )
 
 
 def _censoring_model(follow_up: FollowUp, settings: ResidualSettings) -> None:
-    supplied = _offered(probability_columns(follow_up), [settings.probability_column])
-    covariates = _offered(covariate_choices(follow_up), settings.covariates)
+    supplied = offered(probability_columns(follow_up), [settings.probability_column])
+    covariates = offered(covariate_choices(follow_up), settings.covariates)
     bound(
         st.selectbox,
         "Censoring model",
@@ -160,7 +154,7 @@ def _more(follow_up: FollowUp, settings: ResidualSettings) -> None:
         help="Caps at this percentile of the observed people's weights, found anew in each resample.",
     )
     if settings.censoring != "supplied" and (
-        known := _offered(time_columns(follow_up), [settings.censoring_time_column])
+        known := offered(time_columns(follow_up), [settings.censoring_time_column])
     ):
         setting(
             st.selectbox,

@@ -13,7 +13,7 @@ from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study
 from pcvpc_ui import state
 from pcvpc_ui.parsing import as_text, number_lists, numbers
-from pcvpc_ui.widgets import bound
+from pcvpc_ui.widgets import bound, offered
 
 _METHODS = {
     "auto": "Automatic",
@@ -38,7 +38,7 @@ def bin_controls(study: Study, result: VpcResult | None) -> None:
         method,
         lambda chosen: _set(_switched(chosen, study, result)),
         key="bin method",
-        options=list(dict.fromkeys([*methods, method])),
+        options=offered(methods, [method]),
         format_func=_METHODS.get,
         help="How records are grouped along x. You can also drag the edges on top of either VPC.",
     )
@@ -47,7 +47,7 @@ def bin_controls(study: Study, result: VpcResult | None) -> None:
         bound(st.number_input, "Number of bins", settings.bins, _set_bins, key="bin count", **limits)
     elif method == "column":
         options = {
-            "options": list(dict.fromkeys([*_nominal_columns(study), settings.bins])),
+            "options": offered(_nominal_columns(study), [settings.bins]),
             "help": "Each value is a bin.",
         }
         bound(st.selectbox, "Column", settings.bins, _set_bins, key="bin column", **options)

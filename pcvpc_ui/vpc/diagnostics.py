@@ -1,12 +1,10 @@
 """The tabs of the Diagnostics page."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import streamlit as st
 
 from pcvpc_core.report.analysis import Analysis
-from pcvpc_core.report.csv import csv_bytes
 from pcvpc_core.report.figures import FIGURES
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.checks.families import Family, persistence
@@ -17,7 +15,7 @@ from pcvpc_ui import state
 from pcvpc_ui.navigation import page
 from pcvpc_ui.plot import plot
 from pcvpc_ui.vpc.further import further_simulations
-from pcvpc_ui.widgets import bound, download, plain, progress_bar, show_findings, show_table
+from pcvpc_ui.widgets import bound, download_table, plain, progress_bar, show_findings, show_table
 
 
 def tabs_for(result: VpcResult) -> dict[str, Callable[[Analysis], None]]:
@@ -72,7 +70,7 @@ def scan(analysis: Analysis) -> None:
         "A split shows any misfit, not only one that its covariate causes. Equal p values are ranked by the "
         "typical distance of the observed statistics from the simulated ones."
     )
-    download("covariate_scan.csv", lambda: csv_bytes(table))
+    download_table(table, "covariate_scan")
 
 
 def npde(analysis: Analysis) -> None:
@@ -91,7 +89,7 @@ def npde(analysis: Analysis) -> None:
         result = analysis.other_kind(name, progress)  # type: ignore[arg-type]
     _test(result)
     plot(FIGURES[name](analysis), name)
-    download(f"{name}.csv", lambda: csv_bytes(result.records))
+    download_table(result.records, name)
 
 
 def coverage(analysis: Analysis) -> None:
@@ -106,14 +104,13 @@ def comparison(analysis: Analysis) -> None:
     hint = "A simulation table for the same observed records. Each model is corrected with its own PRED."
     if not further_simulations("second", "A second model's simulations", hint):
         return
-    analysis = replace(analysis, second=state.analysis().second)
     with progress_bar("Checking the second model") as progress:
         both = analysis.comparison(progress)
     for number, result in enumerate((both.first, both.second), start=1):
         _test(result, f"**Model {number}:** ")
     show_findings(both.findings, here="data")
     plot(FIGURES["model_comparison"](analysis), "model_comparison")
-    download("vpc_comparison.csv", lambda: csv_bytes(both.table))
+    download_table(both.table, "vpc_comparison")
 
 
 def _verdict(family: Family) -> None:

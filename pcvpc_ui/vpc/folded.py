@@ -13,7 +13,7 @@ from pcvpc_core.vpc.study import Study
 from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.parsing import number_or_name
-from pcvpc_ui.widgets import bound, choice, plain, setting
+from pcvpc_ui.widgets import bound, choice, offered, plain, setting
 
 _PRESETS = {"pcvpc": "pcvpc", "psn": "PsN", "tidyvpc": "tidyvpc", "vpc": "vpc (R)", "monolix": "Monolix"}
 _QUANTILES = {
@@ -44,7 +44,7 @@ def folded_controls(study: Study, kind: str) -> None:
 
 def dropout_controls(study: Study) -> None:
     chosen = state.analysis().vpc.dropout_covariates
-    options = list(dict.fromkeys([*columns.covariates(study), *chosen]))
+    options = offered(columns.covariates(study), chosen)
     hint = "Dropout is always modelled on the latest observed value; add what else drives it."
     setting(
         st.multiselect,

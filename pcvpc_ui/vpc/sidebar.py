@@ -15,7 +15,7 @@ from pcvpc_ui.vpc.bins import bin_controls
 from pcvpc_ui.vpc.curves import event_controls, smoothing_controls
 from pcvpc_ui.vpc.folded import folded_controls
 from pcvpc_ui.vpc.reference import reference_controls
-from pcvpc_ui.widgets import bound, plain, setting
+from pcvpc_ui.widgets import bound, offered, plain, setting
 
 
 def vpc_controls(study: Study, result: VpcResult | None) -> None:
@@ -111,7 +111,7 @@ def strata_controls(study: Study) -> None:
         list(settings.stratify),
         lambda chosen: state.regroup(stratify=tuple(chosen)),
         key="strata",
-        options=list(dict.fromkeys([*covariates, *settings.stratify])),
+        options=offered(covariates, settings.stratify),
         max_selections=2,
         placeholder="None",
         help="Split by one or two columns of the design. ETAs and residuals would make a true model look wrong.",

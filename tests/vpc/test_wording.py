@@ -68,7 +68,7 @@ def test_an_excursion_that_the_test_cannot_count_is_mentioned():
 
 def test_the_sensitivity_figure_describes_its_own_panels():
     result = run_vpc(trial(), VpcSettings(kind="npde", preset="psn", bins=(0, 2, 4)))
-    figure = sensitivity_figure(bin_sensitivity(result), result, Look())
+    figure = sensitivity_figure(bin_sensitivity(result), Look())
     assert {panel.y.title for row in figure.rows for panel in row.panels} == {"npde"}
     assert "360 records" in figure.caption
 

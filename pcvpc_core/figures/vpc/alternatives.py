@@ -9,15 +9,14 @@ from pcvpc_core.figures.vpc.percentiles import percentile_panel
 from pcvpc_core.vpc.caption import left_out, population
 from pcvpc_core.vpc.checks.families import Family
 from pcvpc_core.vpc.kinds.discrete import MOMENTS
-from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.wording import p_value
 
 
-def sensitivity_figure(family: Family, result: VpcResult, look: Look) -> Figure:
+def sensitivity_figure(family: Family, look: Look) -> Figure:
     look = replace(look, points=False, envelope=False)
     scenes = {name: Scene(member, look) for name, member in family.results.items()}
     # The members have no typed edges to leave records out by, and no typed reference.
-    result = next(iter(family.results.values()), result)
+    result = next(iter(family.results.values()))
     rows = []
     for stratum, stratum_name in Scene(result, look).strata():
         panels = []

@@ -71,7 +71,7 @@ def _values(scene: Scene, view: str) -> Floats:
     records, setup = scene.result.records, scene.result.setup
     if view == "corrected":
         return records["corrected"].to_numpy()
-    return np.where(setup.censoring.quantified, setup.study.values[0], np.nan)
+    return setup.censoring.quantified_values
 
 
 def _log_limits(scene: Scene, stratum: int, views: list[str]) -> tuple[float, float] | None:

@@ -18,7 +18,7 @@ from pcvpc_core.report.pins import Exhibit, Report, exhibits, main_pins
 from pcvpc_core.report.settings_file import Settings, values_of
 from pcvpc_core.transitions.summaries import residual_summary, score_summary
 from pcvpc_core.wording import counted, label
-from pcvpc_core.work import Progress, silent
+from pcvpc_core.work import Progress, part_of, silent
 
 DOCUMENTS: Mapping[str, str] = {"html": "html", "docx": "word", "pdf": "pdf"}
 """File suffix -> the module that writes it."""
@@ -169,14 +169,9 @@ def document_file(analysis: Analysis, report: Report, kind: str, progress: Progr
     pins, settings, plates = report.pins or main_pins(analysis), Settings.of(analysis), []
     for exhibit in exhibits(analysis, pins):
         plates.append(Plate.of(exhibit, settings))
-        stage(progress, 0, 2)(exhibit.number / len(pins))
+        part_of(progress, 0, 2)(exhibit.number / len(pins))
     document = Document(report.title, plates, Manifest.of(analysis, {}), settings)
-    return document.to_file(kind, stage(progress, 1, 2))
-
-
-def stage(progress: Progress, done: int, stages: int) -> Progress:
-    """The progress of one among several equal stages."""
-    return lambda share: progress((done + share) / stages)
+    return document.to_file(kind, part_of(progress, 1, 2))
 
 
 def _summary(frame: pd.DataFrame) -> Table:

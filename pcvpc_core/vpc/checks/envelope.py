@@ -80,7 +80,7 @@ def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 
     if not 0 < alpha < 1:
         raise InputError(f"alpha is a probability between 0 and 1, not {alpha:g}.")
     tested = result.view(view)
-    statistics = tested.treated_alike() if tested.treated_alike else tested.statistics
+    statistics = tested.tested_statistics
     defined = ~np.isnan(statistics).any(axis=0)
     if not defined.any():
         raise InputError("No cell is defined in the observed data and in every replicate. Use wider bins.")

@@ -12,6 +12,7 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.vpc.bins import make_bins
 from pcvpc_core.vpc.kinds.kind import BINS, LIMITS, Kind, Outcome
 from pcvpc_core.vpc.percentiles import Percentiles
+from pcvpc_core.vpc.quantiles import normal_scores
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.setup import Setup
 from pcvpc_core.vpc.views import View
@@ -79,8 +80,8 @@ def normalised_errors(setup: Setup, progress: Progress, *, decorrelate: bool, am
     study = setup.study
     setup.censoring.require_limits()
     replicates = study.replicates
-    observed_scores = _normal(np.clip(np.arange(replicates + 1), 0.5, replicates - 0.5) / replicates)
-    simulated_scores = _normal(np.arange(1, replicates + 2 - among) / (replicates + 2 - among))
+    observed_scores = normal_scores(np.clip(np.arange(replicates + 1), 0.5, replicates - 0.5) / replicates)
+    simulated_scores = normal_scores(np.arange(1, replicates + 2 - among) / (replicates + 2 - among))
     scores, per_record = np.empty(study.values.shape), np.empty((4, len(study.rows)))
 
     def score(batch: Ints) -> None:
@@ -118,10 +119,6 @@ def _ranks_among_the_others(values: Floats, batch: Ints, setup: Setup) -> Ints:
         weighted = _decorrelated(turn - turn[:, 1:].mean(axis=1, keepdims=True), batch, setup, among=1)
         ranks.append((weighted[:, 1:] < weighted[:, :1]).sum(axis=1))
     return np.column_stack(ranks)
-
-
-def _normal(shares: Floats) -> Floats:
-    return np.array([NormalDist().inv_cdf(share) for share in shares])
 
 
 def _batches(setup: Setup) -> list[Ints]:
@@ -198,7 +195,7 @@ def _qq(scores: Floats, setup: Setup) -> View:
         bins=1, percentiles=_QQ_PERCENTILES, level=setup.settings.level, quantiles=setup.settings.quantiles
     )
     view = Percentiles(scores, settings).view(make_bins(setup.x, setup.strata, settings))
-    x = np.tile(_normal(np.array(_QQ_PERCENTILES) / 100), len(setup.strata)).round(6)
+    x = np.tile(normal_scores(np.array(_QQ_PERCENTILES) / 100), len(setup.strata)).round(6)
     cells = view.cells[["stratum", "n_obs"]].assign(x=x, statistic="quantile")
     return View(cells, view.statistics, settings)
 
