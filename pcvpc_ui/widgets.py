@@ -21,6 +21,17 @@ _ICONS = {
     "caution": ":orange[:material/warning:]",
     "note": ":gray[:material/info:]",
 }
+_HEADINGS = {
+    "bin_left": "bin from",
+    "bin_right": "bin to",
+    "n_obs": "records",
+    "sim_lo": "band from",
+    "sim_md": "simulated",
+    "sim_hi": "band to",
+    "envelope_lo": "envelope from",
+    "envelope_hi": "envelope to",
+    "log_odds": "log-odds",
+}
 
 
 def plain(text: str) -> str:
@@ -122,8 +133,10 @@ def show_findings(findings: Iterable[Finding], *, here: str = "", key: str = "fi
 
 def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     """A table, with its download at full precision."""
-    digits = {column: st.column_config.NumberColumn(format="%.5g") for column in table.select_dtypes("float")}
-    st.dataframe(table, hide_index=True, column_config=digits, placeholder="", **options)
+    headings: dict[str, Any] = {column: _HEADINGS.get(column, column) for column in table}
+    for column in table.select_dtypes("float"):
+        headings[column] = st.column_config.NumberColumn(headings[column], format="%.5g")
+    st.dataframe(table, hide_index=True, column_config=headings, placeholder="", **options)
     download_table(table, name)
 
 
