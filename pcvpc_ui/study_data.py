@@ -11,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables import InputFile, open_input
 from pcvpc_core.vpc.study import (
+    DoubtfulTables,
     IncompleteReplicate,
     LoneTable,
     Study,
@@ -32,6 +33,7 @@ from pcvpc_ui.widgets import bound, plain, progress_bar, show_findings
 PENDING = "pending study"
 UPLOADS = "study uploads"
 SHOWN_ROWS = 20_000
+ACCEPTING = "Use tables that show signs of a wrong upload as they are. The signs stay as alerts."
 
 
 @dataclass
@@ -139,7 +141,11 @@ def _show_refusal(pending: Pending, *, with_link: bool) -> None:
             accept = partial(_changer(pending), whole_replicates=True)
             offer = f"Use the {counted(refusal.whole, 'whole replicate')}"
             st.button(offer, key="whole replicates", type="primary", on_click=accept)
-        elif with_link and pending.tables and st.button("Set roles or a filter", key="mend", type="primary"):
+        if isinstance(refusal, DoubtfulTables):
+            accept = partial(_changer(pending), accept_doubts=True)
+            st.button("Accept the doubts", key="accept", on_click=accept, help=ACCEPTING)
+        can_mend = with_link and pending.tables and not isinstance(refusal, IncompleteReplicate)
+        if can_mend and st.button("Set roles or a filter", key="mend", type="primary"):
             st.switch_page(page("Data"))
         st.button("Discard these files" if pending.is_upload else "Undo", key="discard", on_click=_discard)
         if pending.beside:
@@ -153,6 +159,14 @@ def _show_audit(study: Study, tables: StudyTables) -> None:
     roles, rows = st.columns([6, 5], gap="large")
     with roles:
         role_editor(tables, study.settings, change)
+        bound(
+            st.checkbox,
+            "Accept doubts about the tables",
+            study.settings.accept_doubts,
+            lambda accepted: change(accept_doubts=accepted),
+            key="accept doubts",
+            help=ACCEPTING,
+        )
     with rows:
         _show_rows(study, change)
 

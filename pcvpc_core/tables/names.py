@@ -5,7 +5,7 @@ ROLE_NAMES: dict[str, tuple[str, ...]] = {
            "patient id", "PID"),
     "time": ("TIME", "TAFD", "IVAR", "AFRLT", "xsim", "TSFD", "actual time", "IDV", "T", "hours"),
     "dv": ("DV", "ysim", "Y", "CObs", "CONC", "concentration", "AVAL", "OBS", "observation", "observed",
-           "LNDV", "y1"),
+           "LNDV", "LOGDV", "y1"),
     "pred": ("PRED", "popPred", "population prediction"),
     "replicate": ("sim.id", "REP", "REPLICATE", "IREP", "REPI", "REPL", "NREP", "SIM", "ISIM", "NSIM",
                   "simulation"),
@@ -44,6 +44,8 @@ ROLE_WORDS = {
 }
 
 BELOW_LIMIT = r"(?i)[<≤]|(blq|bql|bloq|blloq|blod|lloq|loq|below)\b"
+PERHAPS_BELOW_LIMIT = r"(?i)(n\W?[dq]|bdl|bld|lod)\b|(no[nt]\W?|un)(detec|quant)|trace"
+"""ND stands for "not detected" as often as for "not done"."""
 ABOVE_LIMIT = r"(?i)[>≥]|(alq|aql|aloq|uloq|above)\b"
 YES = ("y", "yes", "true", "t", "blq", "bql", "bloq", "alq", "aloq")
 NO = ("n", "no", "false", "f")
@@ -83,6 +85,13 @@ PARAMETERS = r"""
     | surv? | (cum|c)?ha?z(now)? | rtte | event | evt | status               # time to event
 """
 """The same, unless the simulations show that they are given: AUC is a covariate in a model of the response."""
+
+COVARIATES = r"""
+    [bl]?(wt|wgt|weight|bw|ht|hgt|height|age|pma|pna|bmi|bsa|ffm|lb[mw]|ibw|crcl|clcr|e?gfr|s?cr|creat|alb)
+      (\d*|b|bl|kg|y|yrs?)
+    | \w*(time|day|week|dose|amt|rate|pred|ref)\w*
+"""
+"""Columns that may be computed to many digits, and yet are known to be no estimates."""
 
 BOOKKEEPING = r"c|mdv|evid|color|filter|split|reset|rx(lambda|yj|low|hi)|id[1-4]|corfactor|recseq"
 

@@ -93,10 +93,13 @@ class Sheet:
         return list(self.places)
 
     @property
+    def top(self) -> Block:
+        return next(self.blocks(may_be_cut=True))
+
+    @property
     def producer(self) -> str | None:
         """The program that wrote it, if its columns or titles tell."""
-        titled = next(self._blocks()).titles
-        return "NONMEM" if titled else recognise_producer(self.columns)
+        return "NONMEM" if self.top.titles else recognise_producer(self.columns)
 
     def blocks(self, *, may_be_cut: bool = False) -> Iterator[Block]:
         count = spare = 0

@@ -22,14 +22,14 @@ def inspect(files: tuple[Path, ...], as_json: bool) -> None:
     from pcvpc_core.errors import InputError
     from pcvpc_core.findings import Finding
     from pcvpc_core.tables import open_sheets
-    from pcvpc_core.vpc.study import load_study
+    from pcvpc_core.vpc.study import StudySettings, load_study
     from pcvpc_core.vpc.study.summary import summarise
 
     tables = [summarise(sheet) for file in files for sheet in open_sheets(file)]
     findings: tuple[Finding, ...] = ()
     if len(tables) > 1:
         try:
-            findings = load_study(*files).findings
+            findings = load_study(*files, settings=StudySettings(accept_doubts=True)).findings
         except InputError as refusal:
             findings = (Finding("alert", str(refusal), "data"),)
     if as_json:

@@ -1,6 +1,7 @@
 """Matching the observed records of a trial with their simulated values."""
 
 from pcvpc_core.vpc.study.choice import StudyTables, choose_tables
+from pcvpc_core.vpc.study.doubts import DoubtfulTables
 from pcvpc_core.vpc.study.load import load_study, pair_tables
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.vpc.study.replicates import IncompleteReplicate
@@ -8,6 +9,7 @@ from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.shapes import LoneTable
 
 __all__ = [
+    "DoubtfulTables",
     "IncompleteReplicate",
     "LoneTable",
     "Study",

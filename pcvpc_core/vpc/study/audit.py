@@ -29,7 +29,7 @@ def role_choices(tables: StudyTables) -> tuple[RoleChoices, RoleChoices]:
     for table, their_roles in tables.further:
         roles = {**their_roles, **roles}
         samples |= {name: text for name, text in _samples(table.frame).items() if name not in samples}
-    top = next(tables.simulated.blocks(may_be_cut=True)).rows[:SAMPLED_ROWS]
+    top = tables.simulated.top.rows[:SAMPLED_ROWS]
     simulated = _samples(tables.simulated.table([Block(top)]).frame)
     return RoleChoices(roles, samples), RoleChoices(tables.simulated_roles, simulated)
 

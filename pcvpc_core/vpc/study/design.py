@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
-from pcvpc_core.tables.names import BOOKKEEPING, OUTCOMES, PARAMETERS, ROLE_NAMES
-from pcvpc_core.tables.roles import plain
+from pcvpc_core.tables.names import BOOKKEEPING, COVARIATES, OUTCOMES, PARAMETERS, ROLE_NAMES
+from pcvpc_core.tables.roles import plain, recognise_roles
 
 NOT_DESIGN_ROLES = ("dv", "blq", "alq", "mdv", "evid", "replicate", "row")
 _NOT_DESIGN_NAMES = {plain(name) for role in ("dv", "blq", "alq", "replicate") for name in ROLE_NAMES[role]}
 ENOUGH_TO_RANK = 30
 FEWEST_CENSORED = 3
+FEWEST_ESTIMATES = 4
 
 
 def is_outcome(column: str, *, steady: bool = False) -> bool:
@@ -57,6 +58,21 @@ def _restates(cells: pd.Series, observed: Floats) -> bool:
     ours, theirs = cells.to_numpy()[usable][:1000], observed[usable][:1000]
     ranked = ours[np.lexsort((ours, theirs))]
     return len(np.unique(ranked)) >= ENOUGH_TO_RANK and bool((np.diff(ranked) >= 0).all())
+
+
+def possible_estimates(frame: pd.DataFrame) -> list[str]:
+    """The columns of a fit's output that have its many digits. Measured covariates have few."""
+    roles = recognise_roles(list(frame))
+    others = [name for name in frame if name not in roles.values()]
+    if "pred" not in roles and not any(map(is_outcome, others)):
+        return []
+    unknown = (n for n in others if not (is_outcome(n) or re.fullmatch(COVARIATES, plain(n), re.VERBOSE)))
+    return [name for name in unknown if _is_computed(frame[name])]
+
+
+def _is_computed(cells: pd.Series) -> bool:
+    values = cells.dropna().unique()[:100] if pd.api.types.is_float_dtype(cells) else []
+    return sum(float(f"{value:.4g}") != value for value in values) > max(len(values) / 2, FEWEST_ESTIMATES)
 
 
 def censoring_flags(records: pd.DataFrame, roles: Mapping[str, str], censored: Flags) -> list[str]:

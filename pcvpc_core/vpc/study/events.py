@@ -14,6 +14,7 @@ from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
 from pcvpc_core.vpc.study.choice import StudyTables
 from pcvpc_core.vpc.study.design import design_columns
+from pcvpc_core.vpc.study.doubts import Doubt, alert, caution, note
 from pcvpc_core.vpc.study.event_rows import EventRows, observed_events, simulated_events
 from pcvpc_core.vpc.study.event_times import EventTimes
 from pcvpc_core.vpc.study.keys import close
@@ -191,21 +192,19 @@ def _is_constant(cells: pd.Series, subject: Ints) -> bool:
 def _remarks(ours: EventRows, theirs: EventRows, incomplete: IncompleteReplicate | None) -> Iterator[Finding]:
     name, subjects = ours.table.name, ours.subject.max() + 1
     text = f"{name} was read as event times: 1 is an event, and a subject's last 0 censors."
-    yield Finding("note", text, "data")
+    yield note(text)
     if incomplete:
-        yield Finding("caution", f"{incomplete.cause} and was left out.", "data")
+        yield caution(f"{incomplete.cause} and was left out.")
     if unfollowed := int((~ours.followed(subjects)).sum()):
-        text = (
+        yield Doubt(
             f"{name} has no row after time 0 for {counted(unfollowed, 'subject')}, "
             "so they were never at risk. Add a row with 0 where their follow-up ended."
         )
-        yield Finding("alert", text, "data")
     shorter, longer = sorted(
         (ours.time.max(), np.median(pd.Series(theirs.time).groupby(theirs.replicate).max()))
     )
     if longer > OTHER_UNITS * shorter and subjects >= 10:
-        text = (
+        yield alert(
             f"Follow-up lasts until {label(ours.time.max())} in {name} and {label(theirs.time.max())} in "
             f"{theirs.table.name}. Check that both have the same unit of time and the same end of study."
         )
-        yield Finding("alert", text, "data")

@@ -12,6 +12,7 @@ from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Table, find_column
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, LIMIT_IN_DV, NO, NOTHING, YES
+from pcvpc_core.vpc.study.doubts import Doubt, note
 from pcvpc_core.wording import counted, listed
 
 
@@ -88,10 +89,8 @@ def read_observations(records: Table, roles: Mapping[str, str], simulated: Float
     lloq, lower_doubts = _limit(records, roles, "lloq", lower, quantified)
     uloq, upper_doubts = _limit(records, roles, "uloq", upper, quantified)
     notes = [
-        Finding(
-            "note",
-            f"{records.name} marks {counted(int(marked.sum()), 'observation')} as {side} the limit of quantification.",
-            "data",
+        note(
+            f"{records.name} marks {counted(int(marked.sum()), 'observation')} as {side} the limit of quantification."
         )
         for marked, side in ((below, "below"), (above, "above"))
         if marked.any()
@@ -139,7 +138,7 @@ def _limit(
     guessed = int((own.isna() & shared.notna() & (by_endpoint.transform("nunique") > 1)).sum())
     text = (
         f"{records.name} states several values of {role.upper()}, and none for {counted(guessed, 'record')}; "
-        f"these were given the {'lowest' if role == 'lloq' else 'highest'}. Add a full {role.upper()} column."
+        f"these can only be given the {'lowest' if role == 'lloq' else 'highest'}. Add a full {role.upper()} column."
     )
     filled = own.fillna(shared).fillna(none)
-    return filled.to_numpy(), [Finding("caution", text, "data")] * bool(guessed)
+    return filled.to_numpy(), [Doubt(text)] * bool(guessed)

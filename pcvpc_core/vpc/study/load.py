@@ -13,7 +13,8 @@ from pcvpc_core.tables import InputFile, Source, Table, find_column
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import SortedRows
 from pcvpc_core.vpc.study.choice import StudyTables, choose_tables, other_simulation, require
-from pcvpc_core.vpc.study.design import censoring_flags, design_columns
+from pcvpc_core.vpc.study.design import censoring_flags, design_columns, possible_estimates
+from pcvpc_core.vpc.study.doubts import OtherDesign, note, refuse_doubts
 from pcvpc_core.vpc.study.endpoints import endpoint_column
 from pcvpc_core.vpc.study.events import event_study
 from pcvpc_core.vpc.study.limits import Observations, read_observations
@@ -31,6 +32,7 @@ from pcvpc_core.vpc.study.remarks import check_simulated, check_ties, remarks
 from pcvpc_core.vpc.study.row_filter import Condition, parse_filter
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.signs import upload_signs
+from pcvpc_core.wording import listed
 from pcvpc_core.work import Progress, silent
 
 
@@ -58,7 +60,9 @@ def load_study(
 def pair_tables(tables: StudyTables, settings: StudySettings, progress: Progress = silent) -> Study:
     require(tables.observed_roles, ("id", "time", "dv"), tables.observed.name, list(tables.observed.frame))
     conditions = parse_filter(settings.row_filter, tables.columns)
-    return _paired(*observed_rows(tables, conditions), tables, conditions, settings, progress)
+    study = _paired(*observed_rows(tables, conditions), tables, conditions, settings, progress)
+    refuse_doubts(study.findings, settings)
+    return _without_estimates(study, tables)
 
 
 def with_other_simulations(study: Study, source: Source, progress: Progress = silent) -> Study:
@@ -70,7 +74,9 @@ def with_other_simulations(study: Study, source: Source, progress: Progress = si
     table = replace(rows.table, frame=rows.table.frame.drop(columns=rows.roles.get("pred", [])))
     observed, findings = with_further_columns(SortedRows(table, roles, rows.kinds), tables.further, ())
     conditions = parse_filter(study.settings.row_filter, study.tables.columns) if study.events else []
-    return _paired(observed, findings, tables, conditions, study.settings, progress)
+    other = _paired(observed, findings, tables, conditions, study.settings, progress)
+    refuse_doubts((found for found in other.findings if not isinstance(found, OtherDesign)), study.settings)
+    return _without_estimates(other, tables)
 
 
 def _paired(
@@ -96,6 +102,22 @@ def _paired(
     return replace(
         study, findings=tuple(findings), settings=settings, digest=_digest(tables.inputs, settings)
     )
+
+
+def _without_estimates(study: Study, tables: StudyTables) -> Study:
+    """Where the simulation lacks a column, nothing shows whether it would change between replicates."""
+    frames = [tables.observed.frame, *(table.frame for table, _ in tables.further)]
+    given = [*tables.simulated.columns, *study.roles.values()]
+    suspects = {name for frame in frames for name in possible_estimates(frame)}
+    barred = [name for name in study.design_columns if name in suspects and not find_column(given, [name])]
+    if not barred:
+        return study
+    text = (
+        f"No stratum or x axis can be made of {listed(barred)}, which may have been estimated from the "
+        "observations. Write a true covariate to the simulated table too, or to a table of covariates."
+    )
+    design = tuple(name for name in study.design_columns if name not in barred)
+    return replace(study, design_columns=design, findings=(*study.findings, note(text)))
 
 
 def _design(records: Table, roles: Mapping[str, str], paired: Paired) -> tuple[str, ...]:
@@ -152,6 +174,7 @@ def _study(tables: StudyTables, paired: Paired, settings: StudySettings) -> Stud
         left_out=paired.observed.left_out(),
         findings=(*remarks(paired, roles), *seen.findings, *doubts),
         name=records.name,
+        settings=settings,
         inputs=tables.inputs,
         tables=tables,
         observed=paired.observed,

@@ -9,6 +9,7 @@ from pcvpc_core.arrays import Flags, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
+from pcvpc_core.vpc.study.doubts import caution
 from pcvpc_core.vpc.study.keys import Key, as_key
 from pcvpc_core.wording import counted, label, listed
 
@@ -44,24 +45,23 @@ def mismatch(lacking: Flags, basis: Mapping[str, Key], ours: SortedRows, theirs:
     )
 
 
-def doubts(
+def caveats(
     partners: Ints, basis: Mapping[str, Key], ours: SortedRows, theirs: SortedRows
 ) -> Iterator[Finding]:
     our_name, their_name = ours.table.name, theirs.table.name
     if "row" not in basis and (absent := [role for role in ("id", "time") if role not in basis]):
         text = f"{their_name} has no {listed(absent)} column, so it was paired with {our_name} by position."
-        yield Finding("caution", text, "data")
+        yield caution(text)
     spare = theirs.is_record
     spare[partners[partners >= 0]] = False
     if "dv" in theirs.roles:
         spare &= (theirs.table.frame[theirs.roles["dv"]] != 0).to_numpy()  # dose rows that nothing flags
     if spare.any():
         _check_spare(spare, basis, ours, theirs)
-        text = (
+        yield caution(
             f"{their_name} has {counted(int(spare.sum()), 'sample')} per replicate that {our_name} lacks, "
             "which went unused. If observations were deleted for being below the limit, put them back."
         )
-        yield Finding("caution", text, "data")
 
 
 def _check_spare(spare: Flags, basis: Mapping[str, Key], ours: SortedRows, theirs: SortedRows) -> None:

@@ -56,5 +56,12 @@ class Study:
     """Data rows in the simulated table, dose rows included."""
 
     @property
+    def dv_names(self) -> set[str]:
+        """All that the tables call the values, and their unit. Any may say that they are logarithms."""
+        dv = self.roles["dv"]
+        copies = (str(name) for name, cells in self.records.items() if cells.equals(self.records[dv]))
+        return {*copies, self.tables.simulated_roles["dv"] if self.tables else dv, self.units.get(dv, dv)}
+
+    @property
     def replicates(self) -> int:
         return self.events.replicates if self.events else len(self.values) - 1

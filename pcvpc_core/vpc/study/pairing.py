@@ -13,7 +13,7 @@ from pcvpc_core.tables.names import ROLE_NAMES, ROW_NUMBERS
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
 from pcvpc_core.vpc.study.design import is_outcome
 from pcvpc_core.vpc.study.keys import Key, as_key, close, groups
-from pcvpc_core.vpc.study.mismatches import doubts, mismatch
+from pcvpc_core.vpc.study.mismatches import caveats, mismatch
 
 POOLS = (
     (Kind.MDV, Kind.MDV),
@@ -42,7 +42,7 @@ def pair_rows(ours: SortedRows, theirs: SortedRows) -> Pairing:
         partners = _refined(basis, ours, theirs)
         if not (lacking := _lacking(partners, ours)).any():
             _check_row_key(partners, ours, theirs)
-            return Pairing(partners, tuple(doubts(partners, basis, ours, theirs)))
+            return Pairing(partners, tuple(caveats(partners, basis, ours, theirs)))
         failures.append((lacking, basis))
     raise mismatch(*min(failures, key=lambda failure: failure[0].sum()), ours, theirs)
 

@@ -6,10 +6,14 @@ import numpy as np
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.findings import Finding
+from pcvpc_core.vpc.study.doubts import Doubt, alert, caution, note
 from pcvpc_core.vpc.study.keys import AGREEMENT
 from pcvpc_core.vpc.study.records import Paired
 from pcvpc_core.vpc.study.signs import SAMPLED_REPLICATES
 from pcvpc_core.wording import counted, listed
+
+SLIGHT = 0.1
+"""Estimates that were copied with three digits move a prediction by less; another dose moves it by more."""
 
 
 def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, list[Finding]]:
@@ -19,15 +23,15 @@ def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, 
     rows = paired.observed.records().frame.index.to_numpy()
     varying = paired.replicates.varying.get(paired.first.roles.get("pred", ""))
     if varying is not None and len(changing := rows[varying[paired.partners]]):
-        used = "the first replicate's" if ours is None else "the observed table's"
         text = (
             f"{column} differs between replicates for {counted(len(changing), 'record')} (row "
-            f"{listed(changing)}), so one correction factor per record does not hold; {used} was used. "
-            "Check that it is the population prediction, and that no parameters were resampled."
+            f"{listed(changing)}), so one correction factor per record does not hold. Check that "
+            "it is the population prediction and that no doses or parameters were resampled, or switch it "
+            "off (--role pred=)."
         )
-        return theirs if ours is None else ours, [Finding("alert", text, "data")]
+        return theirs if ours is None else ours, [Doubt(text)]
     if ours is None:
-        empty = Finding("caution", f"{column} has no values, so it cannot correct anything.", "data")
+        empty = caution(f"{column} has no values, so it cannot correct anything.")
         return theirs, [empty] * (theirs is None)
     if theirs is not None:
         return _reconciled(column, ours, theirs, censored, rows)
@@ -36,7 +40,7 @@ def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, 
             f"{column} looks like a probability on the {counted(int(doubtful.sum()), 'censored row')}, as "
             f"after an M3 fit, so it was not used there. Add {column} to the simulated table."
         )
-        return np.where(doubtful, np.nan, ours), [Finding("alert", text, "data")]
+        return np.where(doubtful, np.nan, ours), [alert(text)]
     return ours, []
 
 
@@ -62,12 +66,15 @@ def _reconciled(
             f"{column} differs between the tables on the {counted(count, 'BLQ row')}, where an M3 fit "
             f"writes a probability; the simulated {column} was used."
         )
-        return pred, [Finding("note", text, "data")]
+        return pred, [note(text)]
     text = (
         f"{column} differs between the tables for {counted(count, 'record')} (row {listed(rows[differs])}); "
-        f"the simulated {column} was used. Check that both come from the same model and estimates."
+        f"the simulated {column} counts. Check that both have the same doses, model and estimates."
     )
-    return pred, [Finding("caution", text, "data")]
+    is_slight = np.allclose(
+        ours[differs & ~censored], theirs[differs & ~censored], SLIGHT, SLIGHT * bool(slack)
+    )
+    return pred, [caution(text) if is_slight else Doubt(text)]
 
 
 def _probabilities(pred: Floats, censored: Flags, values: Floats) -> Flags:

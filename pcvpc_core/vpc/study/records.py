@@ -36,6 +36,8 @@ class Paired:
     first: SortedRows
     partners: Ints
     """Each record's place in a replicate."""
+    row_partners: Ints
+    """The same for every observed row, and -1 for one that has none."""
     replicates: Replicates
     findings: tuple[Finding, ...]
     resorted: bool
@@ -78,6 +80,7 @@ def pair_simulation(
             borrowed=set(joined.table.frame) - set(observed.table.frame),
             first=first,
             partners=partners,
+            row_partners=pairing.partners,
             replicates=replicates,
             findings=pairing.findings,
             resorted=resorted,

@@ -9,8 +9,10 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import find_column
 from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.tables.names import PERHAPS_BELOW_LIMIT
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
-from pcvpc_core.vpc.study.keys import as_key
+from pcvpc_core.vpc.study.doubts import Doubt, OtherDesign, caution, note
+from pcvpc_core.vpc.study.keys import as_key, close
 from pcvpc_core.vpc.study.limits import censoring_marks
 from pcvpc_core.vpc.study.mismatches import NOT_SIMULATED
 from pcvpc_core.vpc.study.pairing import shared_columns
@@ -41,14 +43,13 @@ def check_simulated(paired: Paired) -> None:
 
 def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
     yield from rows_left_out(paired.observed)
-    yield from _values_left_out(paired.observed)
+    yield from _values_on_dose_rows(paired)
+    yield from _censored_left_out(paired.observed)
     if "endpoint" in roles:
         count = paired.observed.records().frame[roles["endpoint"]].nunique(dropna=False)
-        yield Finding(
-            "note", f"{roles['endpoint']} has {count:,} values, taken as separate endpoints.", "data"
-        )
+        yield note(f"{roles['endpoint']} has {count:,} values, taken as separate endpoints.")
     if incomplete := paired.replicates.incomplete:
-        yield Finding("caution", f"{incomplete.cause} and was left out.", "data")
+        yield caution(f"{incomplete.cause} and was left out.")
     yield from paired.findings
     yield from _disagreements(paired)
     yield from _without_error(paired.first)
@@ -62,49 +63,54 @@ def rows_left_out(observed: SortedRows) -> Iterator[Finding]:
             counted(len(rows), reason.replace("rows", "row"), reason) for reason, rows in groups.items()
         )
         verb = "was" if sum(map(len, groups.values())) == 1 else "were"
-        yield Finding("note", f"{listed(counts)} {verb} left out of {name}.", "data")
+        yield note(f"{listed(counts)} {verb} left out of {name}.")
     if notes := observed.table.skipped.get("comment line"):
-        yield Finding("note", f"{name} has {counted(notes, 'comment line')}, not read as data.", "data")
+        yield note(f"{name} has {counted(notes, 'comment line')}, not read as data.")
 
 
-def _values_left_out(observed: SortedRows) -> Iterator[Finding]:
-    """Rows that were left out although they may be observations."""
-    name, cells = observed.table.name, observed.table.frame[observed.roles["dv"]]
-    values, words = numbers_of(cells)
+def _values_on_dose_rows(paired: Paired) -> Iterator[Finding]:
+    observed, first, partners = paired.observed, paired.first, paired.row_partners
+    cells = observed.table.frame[observed.roles["dv"]]
+    values = numbers_of(cells)[0]
     dosed = (observed.kinds == Kind.DOSE) & (np.abs(values) > 0)
     if dosed.any() and not observed.roles.keys() & {"mdv", "evid"}:
-        text = (
-            f"{name} has both a dose and a value of {cells.name} in row {listed(cells.index[dosed])}. Such "
-            "rows count as doses, as in NONMEM; add an MDV column if they are observations too."
+        simulated = numbers_of(first.table.frame[first.roles["dv"]])[0][partners]
+        drawn = dosed & (partners >= 0) & (np.abs(simulated) > 0) & ~close(values, simulated)
+        yield (Doubt if drawn.any() else caution)(
+            f"{observed.table.name} has both a dose and a value of {cells.name} in row "
+            f"{listed(cells.index[dosed])}. Such rows count as doses, as in NONMEM; add an MDV column if they "
+            "are observations too."
         )
-        yield Finding("caution", text, "data")
-    if "lloq" in observed.roles and observed.roles.keys() & {"evid", "amt"}:
+
+
+def _censored_left_out(observed: SortedRows) -> Iterator[Finding]:
+    """Rows with MDV = 1 that may be observations below the limit."""
+    name, cells = observed.table.name, observed.table.frame[observed.roles["dv"]]
+    values, words = numbers_of(cells)
+    if "lloq" in observed.roles and "blq" not in observed.roles and observed.roles.keys() & {"evid", "amt"}:
         limits = numbers_of(observed.table.frame[observed.roles["lloq"]])[0]
         under = (np.nan_to_num(values) <= limits) & (limits != 0) & ~words
         below = censoring_marks(observed.table.frame, observed.roles)[0] | (under & observed.is_record)
         if not below.any() and len(rows := cells.index[under & (observed.kinds == Kind.MDV)]):
-            text = (
+            yield Doubt(
                 f"{name} has samples with MDV = 1 and no value above the limit (row {listed(rows)}). If they "
                 "were below it, mark them in a BLQ column: left out, they lower the observed censored fraction."
             )
-            yield Finding("caution", text, "data")
     if len(worded := cells[words & (observed.kinds == Kind.MDV)]):
-        text = (
+        yield (Doubt if worded.astype(str).str.match(PERHAPS_BELOW_LIMIT).any() else caution)(
             f"{name} has {listed(worded.unique(), 3)} as {cells.name} in row {listed(worded.index)}, left "
             "out for MDV = 1. If that means below the limit, write BLQ there."
         )
-        yield Finding("caution", text, "data")
 
 
 def _without_error(first: SortedRows) -> Iterator[Finding]:
     frame, dv = first.records().frame, first.roles["dv"]
     column = find_column(frame, ["IPRED", "IPRE"])
     if column and column != dv and frame[dv].nunique() > 2 and frame[dv].equals(frame[column]):
-        text = (
+        yield Doubt(
             f"{dv} equals {column} in {first.table.name}, so it has no residual error and the bands are too "
             "narrow. Give the dv role to the column that has it."
         )
-        yield Finding("alert", text, "data")
 
 
 def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[Finding]:
@@ -117,18 +123,19 @@ def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[F
     recurs = openings.groupby([c for c in openings if c != roles["time"]]).ngroup().duplicated().to_numpy()
     latest = pd.Series(times, frame.index).groupby(ids).cummax()[starts].to_numpy()
     if in_order and len(again := ids[starts][recurs & (times[starts] < latest)].unique()):
-        text = (
+        yield caution(
             f"{roles['id']} {listed(again)} comes again further down {observed.table.name}, with time starting "
             "over. NONMEM takes that as a new subject; here it is the same one. The VPC is not affected, but "
             "counts of subjects and the dropout model are: give each subject an id of its own."
         )
-        yield Finding("caution", text, "data")
 
 
 def _disagreements(paired: Paired) -> Iterator[Finding]:
-    """Design columns that the two tables fill differently."""
+    """Design columns that the two tables fill differently. Two columns of predictions show if that matters."""
     ours, theirs = paired.observed, paired.first
     records, others = ours.records().frame, theirs.table.frame.iloc[paired.partners]
+    pred = ours.roles.get("pred")
+    both_predict = "pred" in theirs.roles and pred not in (None, *paired.borrowed)
     excused = {*paired.borrowed, *map(ours.roles.get, ("pred", "mdv", "evid", "amt", "id", "time", "row"))}
     for name, twin in shared_columns(ours, theirs).items():
         if name in excused or twin in paired.replicates.varying or not find_column([name], [twin]):
@@ -136,12 +143,12 @@ def _disagreements(paired: Paired) -> Iterator[Finding]:
         mine, other = as_key(records[name], others[twin])
         differs = ~np.isclose(mine, other, rtol=1e-4, atol=1e-4) & ~np.isnan(mine) & ~np.isnan(other)
         if differs.any() and (records[name].dtype == object) == (others[twin].dtype == object):
-            text = (
+            is_rounded = np.allclose(mine[differs], other[differs], rtol=0.01, atol=0)
+            yield (caution if both_predict or is_rounded else OtherDesign)(
                 f"{name} differs between {ours.table.name} and {theirs.table.name} for "
                 f"{counted(int(differs.sum()), 'record')} (row {listed(records.index[differs])}); the "
-                "observed value was used. Check that the simulation repeats the observed design."
+                "observed value counts. Check that the simulation repeats the observed design."
             )
-            yield Finding("alert", text, "data")
 
 
 def check_ties(paired: Paired, roles: Mapping[str, str]) -> None:

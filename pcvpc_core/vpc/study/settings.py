@@ -17,6 +17,8 @@ class StudySettings:
     """The records to keep, such as "DOSE >= 100 and STUDY in (1, 2)"."""
     whole_replicates: bool = False
     """Leave out a last replicate that is cut short, which is otherwise refused."""
+    accept_doubts: bool = False
+    """Go on despite signs of a wrong upload, which are otherwise refused. They stay as alerts."""
 
     def __post_init__(self) -> None:
         if unknown := [role for role in (*self.roles, *self.simulated_roles) if role not in ROLE_NAMES]:

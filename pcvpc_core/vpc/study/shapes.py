@@ -22,9 +22,10 @@ from pcvpc_core.tables.names import (
     SIMULATED_BESIDE_OBSERVED,
     SIMULATED_LABELS,
 )
+from pcvpc_core.vpc.study.doubts import Doubt, caution, note
 from pcvpc_core.wording import counted
 
-Split = tuple[pd.DataFrame, pd.DataFrame, str]
+Split = tuple[pd.DataFrame, pd.DataFrame, Finding]
 """The observed rows, the simulated rows, and how they were told apart."""
 
 
@@ -55,8 +56,7 @@ def with_parts_joined(sheets: list[Sheet]) -> list[Sheet]:
 
 def from_wide(simulated: Sheet, observed: Table, roles: Mapping[str, str]) -> Sheet:
     """PsN's DV_matrix: no header, a line for each observation, its value and then one for each replicate."""
-    first = next(simulated.blocks(may_be_cut=True)).rows
-    if simulated.header or "dv" not in roles or len(first) > len(observed.frame):
+    if simulated.header or "dv" not in roles or len(simulated.top.rows) > len(observed.frame):
         return simulated
     matrix, values = simulated.read().frame, numbers_of(observed.frame[roles["dv"]])[0]
     if len(matrix) != len(values) or not np.allclose(numbers_of(matrix.iloc[:, 0])[0], values, rtol=1e-4):
@@ -75,8 +75,9 @@ def split_combined(sheet: Sheet, roles: Mapping[str, str]) -> tuple[Table, Sheet
             split = way(table.frame, roles)
             if split and len(split[0]) and len(split[1]):
                 observed, simulated, how = split
-                text = f"{sheet.name} holds both kinds of value: the observed ones are {how}."
-                finding = Finding("caution" if way is _by_replicate else "note", text, "data")
+                finding = replace(
+                    how, text=f"{sheet.name} holds the observed values too: they are {how.text}"
+                )
                 return replace(table, frame=observed), sheet_of(simulated, sheet), (finding,)
     raise LoneTable(
         f"{sheet.name} is only one of the two tables that a VPC needs. Add the other: one holds the "
@@ -88,10 +89,11 @@ def _by_label(frame: pd.DataFrame, roles: Mapping[str, str]) -> Split | None:
     for column in frame.select_dtypes(object):
         words = frame[column].str.casefold()
         observed = words.isin(OBSERVED_LABELS).to_numpy()
+        how = note(f"its rows where {column} says so.")
         if column == roles.get("replicate") and observed.any():
-            return _parted(frame, observed, f"its rows where {column} says so")
+            return _parted(frame, observed, how)
         if words.isin(OBSERVED_LABELS + SIMULATED_LABELS).all():
-            return _parted(frame.drop(columns=column), observed, f"its rows where {column} says so")
+            return _parted(frame.drop(columns=column), observed, how)
     return None
 
 
@@ -107,26 +109,25 @@ def _by_column(frame: pd.DataFrame, roles: Mapping[str, str]) -> Split | None:
     replicate = frame[roles["replicate"]]
     rest = frame.drop(columns=[observed, simulated])
     first = rest.assign(DV=frame[observed])[replicate == replicate.iloc[0]]
-    return (
-        first,
-        rest.assign(DV=frame[simulated]),
-        f"its column {observed}, and the simulated ones {simulated}",
-    )
+    how = note(f"its column {observed}, and the simulated ones {simulated}.")
+    return first, rest.assign(DV=frame[simulated]), how
 
 
 def _by_replicate(frame: pd.DataFrame, roles: Mapping[str, str]) -> Split | None:
     if "replicate" not in roles or recognise_producer(list(frame)):
         return None  # Phoenix and Pharmpy count their simulations from 0
-    column = roles["replicate"]
-    for observed, value in ((frame[column].isna(), "empty"), (frame[column] == 0, "0")):
-        if observed.any():
-            how = (
-                f"taken to be its {counted(int(observed.sum()), 'row')} where {column} is {value}. "
-                "If those are simulated too, add the observed table"
-            )
-            return _parted(frame, observed.to_numpy(), how)
-    return None
+    replicate = frame[roles["replicate"]]
+    if (observed := replicate.isna().to_numpy()).any():
+        return _parted(frame, observed, note(f"its rows where {replicate.name} is empty."))
+    if not (observed := (replicate == 0).to_numpy()).any():
+        return None
+    text = (
+        f"taken to be its {counted(int(observed.sum()), 'row')} where {replicate.name} is 0. "
+        "If those are simulated too, add the observed table."
+    )
+    counts_from_zero = replicate.nunique() % 10 == 0  # 0 to 99 are a round number of simulations
+    return _parted(frame, observed, Doubt(text) if counts_from_zero else caution(text))
 
 
-def _parted(frame: pd.DataFrame, observed: Flags, how: str) -> Split:
+def _parted(frame: pd.DataFrame, observed: Flags, how: Finding) -> Split:
     return frame[observed], frame[~observed].dropna(axis="columns", how="all"), how

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from pcvpc_core.errors import InputError
 from pcvpc_core.vpc.study import LoneTable, StudySettings, choose_tables, load_study
 from tests.tables.forms import csv, nonmem, upload, zipped
-from tests.vpc.study.trials import said, trial
+from tests.vpc.study.trials import doubted, said, trial
 
 T = trial()
 PSN = {
@@ -84,6 +84,11 @@ def test_replicate_zero_is_a_guess_that_is_said_and_never_made_for_phoenix():
             load_study(alone)
 
 
+def test_a_round_number_of_replicates_from_zero_is_no_observed_table():
+    simulated = trial(replicates=10).simulated
+    assert "add the observed table" in doubted(simulated.assign(REP=simulated["REP"] - 1))
+
+
 def test_two_simulations_are_refused():
     with pytest.raises(InputError, match="several runs"):
         load_study(T.observed, T.simulated, trial(seed=2).simulated)
@@ -97,7 +102,14 @@ def test_roles_can_be_given_for_each_table_and_switched_off():
     study = load_study(observed, simulated, settings=settings, roles={"id": "WHO", "dv": "level", "pred": ""})
     assert_array_equal(study.values, T.values)
     assert study.pred is None
-    assert len(load_study(T.observed, T.simulated, roles={"evid": ""}).records) == 20
+    assert (
+        len(
+            load_study(
+                T.observed, T.simulated, roles={"evid": ""}, settings=StudySettings(accept_doubts=True)
+            ).records
+        )
+        == 20
+    )
 
 
 def test_unknown_roles_and_columns_are_named():

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.vpc.study import load_study
-from tests.vpc.study.trials import trial, warnings
+from tests.vpc.study.trials import said, trial, warnings
 
 T = trial(subjects=12, replicates=4)
 OBSERVED, SIMULATED = T.observed, T.simulated
@@ -106,3 +106,23 @@ def test_ids_and_row_key_that_disagree():
     with pytest.raises(InputError, match="both by subject and by nlmixrRowNums"):
         load_study(OBSERVED, simulated)
     assert_array_equal(load_study(OBSERVED, simulated.drop(columns="ID")).values, T.values)
+
+
+def test_what_a_fit_may_have_estimated_is_no_stratum_under_any_name():
+    def computed(frame, *names):
+        return frame.assign(**dict.fromkeys(names, np.sqrt(frame["ID"] + 0.5)))
+
+    fitted = computed(OBSERVED, "CLRENAL", "BMI").assign(ALT=OBSERVED["ID"] * 1.5)
+    study = load_study(fitted, SIMULATED)
+    assert study.design_columns == ("ID", "TIME", "DOSE", "PRED", "BMI", "ALT")
+    assert "No stratum or x axis can be made of CLRENAL" in said(study, "note")
+    assert "CLRENAL" in load_study(fitted, computed(SIMULATED, "CLRENAL")).design_columns
+    assert "CLRENAL" in load_study(fitted.drop(columns=["PRED", "IPRED"]), SIMULATED).design_columns
+
+
+def test_every_name_of_the_values_is_known():
+    observed = OBSERVED.assign(LNC=OBSERVED["DV"], OTHER=OBSERVED["DV"] + 1)
+    study = load_study(
+        observed.rename(columns={"DV": "DV (log mg/L)"}), SIMULATED.rename(columns={"DV": "LOGDV"})
+    )
+    assert study.dv_names == {"DV", "LNC", "log mg/L", "LOGDV"}

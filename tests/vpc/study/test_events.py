@@ -8,7 +8,7 @@ from pcvpc_core.tables import open_sheets
 from pcvpc_core.vpc.study import IncompleteReplicate, StudySettings
 from pcvpc_core.vpc.study.summary import summarise
 from tests.tables.forms import nonmem, upload
-from tests.vpc.study.trials import said, warnings
+from tests.vpc.study.trials import doubted, said, warnings
 
 IDS, END, TIMES = np.arange(1, 21), 60, [10, 25, 40, 55]
 RNG = np.random.default_rng(3)
@@ -125,7 +125,7 @@ def test_one_endpoint_of_two():
 
 def test_doubtful_follow_up_is_pointed_out():
     assert "same unit of time" in said(loaded(OBSERVED.assign(TIME=OBSERVED["TIME"] / 24)), "alert")
-    assert "never at risk" in said(loaded(started(OBSERVED).query("DV == 1 or TIME == 0")), "alert")
+    assert "never at risk" in doubted(started(OBSERVED).query("DV == 1 or TIME == 0"), table(REPLICATES))
 
 
 def test_what_follows_from_the_event_time_is_no_stratum():

@@ -12,7 +12,7 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.tables import text
 from pcvpc_core.vpc.study import IncompleteReplicate, StudySettings, load_study, replicates
 from tests.tables.forms import FORMS, csv, nonmem, upload
-from tests.vpc.study.trials import said, trial, warnings
+from tests.vpc.study.trials import doubted, said, trial, warnings
 
 T = trial()
 
@@ -98,7 +98,7 @@ def test_ids_that_rounding_merged_in_both_tables():
         subproblems(frame.assign(ID=frame["ID"] + 10**6) for frame in frames)
         for frames in ([T.observed], T.replicates())
     ]
-    assert "subjects seem to share one" in said(load_study(*map(upload, files)), "caution")
+    assert "subjects seem to share one" in doubted(*map(upload, files))
 
 
 def test_ids_spelt_as_r_does():

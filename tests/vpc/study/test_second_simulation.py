@@ -50,7 +50,9 @@ def test_the_first_models_predictions_are_never_lent():
 
 
 def test_doubts_about_the_second_model_are_kept():
-    study = load_study(T.observed, T.simulated)
+    with pytest.raises(InputError, match="PRED differs between replicates"):
+        with_simulations(load_study(T.observed, T.simulated), SECOND.assign(PRED=SECOND["IPRED"]))
+    study = load_study(T.observed, T.simulated, settings=StudySettings(accept_doubts=True))
     both = compare_models(run_vpc(study), with_simulations(study, SECOND.assign(PRED=SECOND["IPRED"])))
     assert both.findings[0].text.startswith("Model 2: PRED differs between replicates")
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pcvpc_core.vpc.study import load_study
-from tests.vpc.study.trials import said, trial, warnings
+from tests.vpc.study.trials import doubted, said, trial, warnings
 
 T = trial(subjects=40, replicates=30)
 OBSERVED, SIMULATED = T.observed, T.simulated
@@ -35,37 +35,68 @@ def never_simulated():
     return OBSERVED.assign(BLQ=LOW, LLOQ=2), SIMULATED.assign(DV=fixed)
 
 
+def twice(frame):
+    return frame.loc[frame.index.repeat(2)]
+
+
+def with_amounts(frame):
+    """Each subject's first sample shares its row with the dose, as Monolix allows."""
+    return frame[frame["EVID"] == 0].drop(columns="EVID").assign(AMT=lambda rows: 100 * (rows["TIME"] == 0))
+
+
+def worded(word):
+    return OBSERVED.assign(DV=OBSERVED["DV"].astype(str).mask(LOW, word), MDV=LOW)
+
+
+UNPREDICTED = SIMULATED.drop(columns="PRED")
+TWO_LIMITS = OBSERVED["DV"].astype(str).mask(LOW, "<" + (2 + OBSERVED["ID"] % 3 / 1e4).astype(str))
+
+
 @pytest.mark.parametrize(
     ("observed", "simulated", "sign"),
     [
-        (
-            OBSERVED.assign(PRED=OBSERVED["IPRED"]),
-            SIMULATED.drop(columns="PRED"),
-            "as an individual prediction does",
-        ),
+        (OBSERVED.assign(PRED=OBSERVED["IPRED"]), UNPREDICTED, "as an individual prediction does"),
         (
             OBSERVED,
             SIMULATED.assign(PRED=SIMULATED["PRED"].mask(SIMULATED.index == 402, 9)),
             "differs between replicates for 1 record (row 3)",
         ),
-        (OBSERVED, SIMULATED.assign(PRED=SIMULATED["PRED"] * 1.1), "PRED differs between the tables"),
-        (OBSERVED.assign(DV=OBSERVED["DV"] * 1000), SIMULATED, "times the simulated ones"),
-        (
-            OBSERVED,
-            SIMULATED.assign(DV=np.log(SIMULATED["DV"].clip(0.01))),
-            "simulated values look like logarithms",
-        ),
-        (
-            OBSERVED.assign(DV=np.log10(OBSERVED["DV"].clip(0.01))),
-            SIMULATED,
-            "observed values look like logarithms",
-        ),
+        (OBSERVED, SIMULATED.assign(PRED=SIMULATED["PRED"] * 1.5), "PRED differs between the tables"),
         (
             OBSERVED,
             pd.concat([SIMULATED, SIMULATED[:400].assign(REP=SIMULATED["REP"][:400] + 30)]),
             "(31 to 1 and 32 to 2)",
         ),
         (OBSERVED, pd.concat([OBSERVED.assign(REP=0), SIMULATED]), "Replicate 1 equals the observed data"),
+        (OBSERVED.drop(columns="EVID"), SIMULATED.drop(columns="EVID"), "If these are dose rows"),
+        (
+            OBSERVED,
+            UNPREDICTED.assign(DOSE=100),
+            "DOSE differs between observed and simulated for 80 records",
+        ),
+        (*never_simulated(), "same value in every replicate"),
+        (OBSERVED, SIMULATED.assign(IPRED=SIMULATED["DV"]), "no residual error"),
+        (OBSERVED.assign(DV=OBSERVED["DV"].mask(OBSERVED.index == 2, -99)), SIMULATED, "is -99 in row 3"),
+        (OBSERVED.assign(BLQ=LOW, LLOQ=2000), SIMULATED, "nothing marks as censored lie below the LLOQ"),
+        (logged(OBSERVED).assign(LLOQ=0.5), logged(SIMULATED), "the logarithm of the limit"),
+        (OBSERVED.assign(MDV=LOW, LLOQ=2), SIMULATED, "mark them in a BLQ column"),
+        (worded("n.d."), SIMULATED, "write BLQ there"),
+        (OBSERVED.assign(DV=TWO_LIMITS), SIMULATED, "several values of LLOQ"),
+        (twice(OBSERVED), twice(SIMULATED), "add a DVID column"),
+        (with_amounts(OBSERVED), with_amounts(SIMULATED), "both a dose and a value"),
+    ],
+)
+def test_what_would_give_plausible_wrong_figures_stops_the_loading(observed, simulated, sign):
+    assert sign in doubted(observed, simulated)
+
+
+@pytest.mark.parametrize(
+    ("observed", "simulated", "sign"),
+    [
+        (OBSERVED, SIMULATED.assign(PRED=SIMULATED["PRED"] * 1.02), "PRED differs between the tables"),
+        (OBSERVED.assign(DV=OBSERVED["DV"] * 1000), SIMULATED, "times the simulated ones"),
+        (OBSERVED, SIMULATED.assign(DV=np.log(SIMULATED["DV"].clip(0.01))), "simulated values look like log"),
+        (OBSERVED.assign(DV=np.log10(OBSERVED["DV"].clip(0.01))), SIMULATED, "observed values look like log"),
         (near_zero(OBSERVED), near_zero(SIMULATED), "near zero for 1 record (row 4)"),
         (
             OBSERVED[OBSERVED["DV"] > 3.5],
@@ -73,22 +104,24 @@ def never_simulated():
             "below the smallest observation",
         ),
         (OBSERVED[~LOW], SIMULATED, "that observed lacks"),
-        (OBSERVED.drop(columns="EVID"), SIMULATED.drop(columns="EVID"), "If these are dose rows"),
-        (OBSERVED, SIMULATED.assign(DOSE=100), "DOSE differs between observed and simulated for 80 records"),
-        (*never_simulated(), "same value in every replicate"),
-        (OBSERVED, SIMULATED.assign(IPRED=SIMULATED["DV"]), "no residual error"),
-        (OBSERVED.assign(DV=OBSERVED["DV"].mask(OBSERVED.index == 2, -99)), SIMULATED, "is -99 in row 3"),
-        (OBSERVED.assign(BLQ=LOW, LLOQ=2000), SIMULATED, "nothing marks as censored lie below the LLOQ"),
-        (logged(OBSERVED).assign(LLOQ=0.5), logged(SIMULATED), "the logarithm of the limit"),
-        (OBSERVED.assign(MDV=LOW, LLOQ=2), SIMULATED, "mark them in a BLQ column"),
+        (OBSERVED, SIMULATED.assign(DOSE=SIMULATED["DOSE"] / 100), "DOSE differs between observed and"),
+        (worded("haemolysed"), SIMULATED, "write BLQ there"),
         (OBSERVED.assign(ID=OBSERVED["ID"] % 20), SIMULATED.assign(ID=SIMULATED["ID"] % 20), "comes again"),
-        (OBSERVED.loc[OBSERVED.index.repeat(2)], SIMULATED.loc[SIMULATED.index.repeat(2)], "they are pooled"),
     ],
 )
-def test_signs_of_a_wrong_upload(observed, simulated, sign):
+def test_other_signs_of_a_wrong_upload_are_named(observed, simulated, sign):
     study = load_study(observed, simulated)
     assert sign in " ".join(warnings(study))
     assert {finding.view for finding in study.findings} == {"data"}
+
+
+def test_what_the_tables_or_settings_settle_is_no_doubt():
+    assert not warnings(load_study(twice(OBSERVED), twice(SIMULATED), roles={"endpoint": ""}))
+    assert not warnings(load_study(OBSERVED.assign(MDV=OBSERVED.index == 2, LLOQ=9e-9, BLQ=0), SIMULATED))
+    observed, simulated = (
+        frame.assign(PRED=frame["PRED"].mask(np.resize(LOW, len(frame)), 0)) for frame in never_simulated()
+    )
+    assert not warnings(load_study(observed, simulated))
 
 
 def test_pred_that_is_a_probability_is_never_used():

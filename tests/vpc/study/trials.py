@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from pcvpc_core.vpc.study import DoubtfulTables, StudySettings, load_study
 
 
 @dataclass
@@ -40,6 +43,15 @@ def trial(subjects=4, replicates=3, times=(0, 1, 4, 12), seed=1):
 
 def said(study, level=None):
     return " ".join(finding.text for finding in study.findings if level in (None, finding.level))
+
+
+def doubted(*sources):
+    """The alerts about tables that load only once the doubts are accepted."""
+    with pytest.raises(DoubtfulTables, match="--accept-doubts") as refusal:
+        load_study(*sources)
+    alerts = said(load_study(*sources, settings=StudySettings(accept_doubts=True)), "alert")
+    assert str(refusal.value).split(". ")[0] in alerts
+    return alerts
 
 
 def warnings(study):
