@@ -12,8 +12,12 @@ from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spel
 from pcvpc_core.transitions.follow_up.cells import refuse
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.transitions.follow_up.predictions import Predictions
+from pcvpc_core.transitions.settings import PredictionTimes
 from pcvpc_core.transitions.target import Target, rows_for
 from pcvpc_core.wording import label, listed
+
+MOST_TOTAL = 1.02
+"""What one person's probabilities may add up to, after rounding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +92,28 @@ def select_cohort(follow_up: FollowUp, target: Target) -> Cohort:
             "The history gives only final states, so the state of {people} at the landmark or the horizon is unknown. "
             "Give the time of every transition.",
         )
+    _refuse_unchecked(cohort)
     return cohort
 
 
-def predictions_for(cohort: Cohort, model: Predictions) -> pd.DataFrame:
+def _refuse_unchecked(cohort: Cohort) -> None:
+    """An early last check matters only if it hides the state at the landmark, or that of someone observed."""
+    if (checked := cohort.follow_up.last_check) is not None:
+        checked, target = checked[cohort.members], cohort.target
+        ended = cohort.absorbed & (cohort.end <= target.horizon) & (len(target.absorbing) == 1)
+        refuse(
+            (checked < target.landmark)
+            | ((checked < target.time) & cohort.known_at(target.horizon) & ~ended),
+            cohort.ids,
+            f"{cohort.follow_up.tables[0].name}: one state is censored before follow-up ends for {{people}}, so their "
+            "state at the landmark or the horizon is unknown. Where the files are read, say what holds after the last "
+            "check: they are censored then, or their state is unchanged (--after-last-check censor or unchanged).",
+        )
+
+
+def predictions_for(cohort: Cohort, model: Predictions, times: PredictionTimes) -> pd.DataFrame:
     """A row per member, and a column per predicted state."""
-    rows = rows_for(model, cohort.target)
+    rows = rows_for(model, cohort.target, times)
     member = pd.Index(cohort.ids).get_indexer(rows.index)
     rows = rows.set_axis(member)[member >= 0]
     if not rows.index.is_unique:
@@ -124,7 +144,24 @@ def predictions_for(cohort: Cohort, model: Predictions) -> pd.DataFrame:
         "{people}. Check its spelling; if it means censoring, name it as the value for no transition. Predictions "
         "for the first transition are for another target.",
     )
+    _refuse_cumulative(cohort, model, values)
     return values
+
+
+def _refuse_cumulative(cohort: Cohort, model: Predictions, values: pd.DataFrame) -> None:
+    """Ever entering a state and being in it are the same only if nobody leaves it."""
+    states, spells = cohort.follow_up.states, cohort.spells
+    left = {states[state] for state in np.unique(spells.source[spells.target != NO_TRANSITION])}
+    passing = [state for state in values if state in left - {cohort.target.start_state}]
+    total = values.sum(axis=1).mean()
+    named_so = any(model.columns[state].casefold().startswith("cif") for state in passing)
+    if passing and (named_so or total > MOST_TOTAL) and not cohort.follow_up.settings.predictions:
+        sign = "are named as cumulative incidences" if named_so else f"add up to {total:.2f} on average"
+        raise InputError(
+            f"The predictions in {model.name} {sign}, so they seem to be for ever entering state {listed(passing)}, "
+            "which people leave again. Give the probability of being in each state at the horizon; if they are that, "
+            "name their columns (--prediction)."
+        )
 
 
 def _refuse_impossible(cohort: Cohort, states: list[str], message: str) -> None:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pcvpc_core.findings import Finding, ranked
+from pcvpc_core.transitions.cohort import MOST_TOTAL
 from pcvpc_core.transitions.diagnostics import summarise_weights, trust
 from pcvpc_core.transitions.exploration import influence_table
 from pcvpc_core.transitions.follow_up.cells import count_people, people
 from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.transitions.weighting import Cap
-from pcvpc_core.wording import counted, label, listed
+from pcvpc_core.wording import counted, listed
 
 if TYPE_CHECKING:
     from pcvpc_core.transitions.result import ResidualResult
@@ -166,48 +167,25 @@ def _about_range(result: ResidualResult) -> Iterator[Finding]:
 
 def _about_states(sample: Sample) -> Iterator[Finding]:
     target, follow_up = sample.cohort.target, sample.cohort.follow_up
-    if (
-        follow_up.reading.layout == "final_state"
-        and len(target.absorbing) > 1
-        and not sample.settings.absorbing
-    ):
-        text = (
-            f"States {listed(target.absorbing, 20)} are taken as absorbing, which final states cannot show. If one "
-            "is only the state at the last contact, these residuals are wrong: name the absorbing states."
-        )
-        yield Finding("caution", text, "data")
-    elif ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
+    if follow_up.reading.layout == "final_state" and len(target.absorbing) > 1:
+        text = f"Each of the final states {listed(target.absorbing, 20)} is read as an event that ends the history."
+        yield Finding("note", text, "data")
+    if ending := [state for state in follow_up.proposed_absorbing if state not in target.absorbing]:
         text = (
             f"Histories end on entering state {listed(ending)}. As it is not set as absorbing, those people count "
             "as censored."
         )
-        yield Finding("note" if follow_up.must_name_absorbing else "alert", text, "data")
-    passing = [state for state in sample.destinations if state not in (target.start_state, *target.absorbing)]
-    if follow_up.reading.layout == "state_times" and len(passing) > 1 and not sample.settings.absorbing:
-        text = (
-            f"People move on from states {listed(passing, 20)}. If the model stops at one of them, as many do at "
-            "relapse, these residuals are wrong: name the absorbing states."
-        )
-        yield Finding("caution", text, "data")
-    if over := int((sample.predicted.sum(axis=0) > 1.02).sum()):
-        text = f"The predictions of {count_people(over)} add up to more than 1. Are they for ever entering each state?"
+        yield Finding("note" if follow_up.reading.layout == "final_state" else "alert", text, "data")
+    if over := int((sample.predicted.sum(axis=0) > MOST_TOTAL).sum()):
+        text = f"The predictions of {count_people(over)} add up to more than 1, which probabilities of states cannot."
         yield Finding("caution", text, "data")
     if unpredicted := [state for state in target.absorbing if state not in follow_up.predictions[0].columns]:
-        text = (
-            f"State {listed(unpredicted)} has no predictions, and counts as a competing outcome. If it means "
-            "censoring, name it as the value for no transition."
-        )
-        yield Finding("caution", text, "data")
+        text = f"State {listed(unpredicted)} has no predictions, and counts as a competing outcome."
+        yield Finding("note", text, "data")
 
 
 def _about_population(sample: Sample) -> Iterator[Finding]:
     cohort, target, follow_up = sample.cohort, sample.cohort.target, sample.cohort.follow_up
-    if target.landmark and not sample.settings.horizon:
-        text = (
-            f"The predictions' horizon {label(target.horizon)} is counted from the landmark, so they are compared with "
-            f"the states at time {label(target.time)}. If it counts from 0, name its column time."
-        )
-        yield Finding("caution" if target.horizon > target.landmark else "note", text, "data")
     late = follow_up.spells.start[follow_up.spells.is_first] > target.landmark
     if late.any():
         text = (

@@ -59,7 +59,9 @@ def centred(values: Floats) -> Floats:
 
 def prepare(follow_up: FollowUp, settings: ResidualSettings) -> Sample:
     cohort = select_cohort(follow_up, resolve_target(follow_up, settings))
-    first, *others = (predictions_for(cohort, model) for model in follow_up.predictions)
+    first, *others = (
+        predictions_for(cohort, model, settings.prediction_times) for model in follow_up.predictions
+    )
     reachable = [state for state in first if first[state].any()]
     reachable = in_order(reachable) if all(map(str.isdecimal, reachable)) else reachable
     if not reachable:

@@ -1,14 +1,17 @@
 """Everything that decides how follow-up data are read and how residuals are computed."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.wording import label, listed
+from pcvpc_core.settings import check_types
+from pcvpc_core.wording import label
 
 Layout = Literal["auto", "spells", "mstate", "survival", "msm", "final_state", "state_times"]
 Censoring = Literal["km", "cox", "supplied"]
+PredictionTimes = Literal["auto", "landmark", "zero", "ignore"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,16 +24,23 @@ class FollowUpSettings:
     initial_state: str | None = None
     """The state that everyone starts in, for layouts that do not record it."""
     censored_value: str | None = None
-    """The value that stands for "no transition" among the states entered."""
+    """What stands for "no transition" among the states entered; several values are separated by commas."""
     entry_times: dict[str, str] = field(default_factory=dict)
     """State -> column with the time of entering it, in the `state_times` layout."""
     entry_flags: dict[str, str] = field(default_factory=dict)
     """State -> column that is 1 if it was entered then. Without one, an empty time means never."""
+    after_last_check: Literal["ask", "censor", "unchanged"] = "ask"
+    """Where one state is censored before follow-up ends: censor the person then, or take it as not entered."""
     predictions: dict[str, str] = field(default_factory=dict)
     """State -> column with its predicted probability."""
 
     def __post_init__(self) -> None:
-        _require_choice("layout", self.layout, get_args(Layout))
+        for name in ("initial_state", "censored_value"):
+            _as_text(self, name)
+        for name in ("entry_times", "entry_flags", "predictions"):
+            if isinstance(columns := getattr(self, name), dict):
+                object.__setattr__(self, name, {label(state): column for state, column in columns.items()})
+        check_types(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +50,8 @@ class ResidualSettings:
     horizon: float | None = None
     """Counted from the landmark."""
     landmark: float | None = None
+    prediction_times: PredictionTimes = "auto"
+    """What the predictions' column of horizons counts from; "ignore" if their times are in another unit."""
     start_state: str | None = None
     absorbing: tuple[str, ...] | None = None
     censoring: Censoring = "km"
@@ -58,12 +70,12 @@ class ResidualSettings:
     """Where the weights are explored. It changes no residual."""
 
     def __post_init__(self) -> None:
-        if self.start_state is not None:
-            object.__setattr__(self, "start_state", label(self.start_state))
+        _as_text(self, "start_state")
         for name in ("absorbing", "covariates"):
             if (given := getattr(self, name)) is not None:
-                values = [given] if isinstance(given, str | int) else given
+                values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
                 object.__setattr__(self, name, tuple(dict.fromkeys(map(label, values))))
+        check_types(self)
         self._check_numbers()
         self._check_model()
 
@@ -84,7 +96,6 @@ class ResidualSettings:
             raise InputError("Cap the weights at a value or at a quantile, not both.")
 
     def _check_model(self) -> None:
-        _require_choice("censoring model", self.censoring, get_args(Censoring))
         if self.censoring == "cox" and not self.covariates:
             raise InputError("A Cox censoring model needs covariates. Choose some, or use Kaplan-Meier.")
         if (self.censoring == "supplied") != (self.probability_column is not None):
@@ -93,6 +104,7 @@ class ResidualSettings:
             raise InputError("Supplied probabilities take no covariates and no censoring times.")
 
 
-def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f'There is no {name} "{value}". The choices are {listed(choices, 10)}.')
+def _as_text(settings: object, name: str) -> None:
+    """States may be given as numbers."""
+    if (value := getattr(settings, name)) is not None:
+        object.__setattr__(settings, name, label(value))

@@ -1,16 +1,24 @@
 """What is being predicted: from which state and time, and for when."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from pcvpc_core.arrays import Flags
 from pcvpc_core.errors import InputError
+from pcvpc_core.tables.roles import plain
+from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION
 from pcvpc_core.transitions.follow_up.cells import in_order, named
 from pcvpc_core.transitions.follow_up.model import FollowUp
-from pcvpc_core.transitions.follow_up.predictions import Predictions
-from pcvpc_core.transitions.settings import ResidualSettings
+from pcvpc_core.transitions.follow_up.predictions import VAGUE_NAMES, Predictions
+from pcvpc_core.transitions.settings import PredictionTimes, ResidualSettings
 from pcvpc_core.wording import label, listed
+
+_EVENT = re.compile("dead|death|died|mortality|nrm|relapse|progress|recur")
+_LONG_UNIT = re.compile("(week|month|year)s?$")
+_IGNORE = "have the times in the predictions ignored (--prediction-times ignore)"
 
 
 @dataclass(frozen=True)
@@ -33,19 +41,53 @@ class Target:
         )
 
 
-def stated(follow_up: FollowUp, target: str) -> list:
-    """The values of "landmark", "start state", "horizon" or "time" that the predictions say they are for."""
-    targets = follow_up.predictions[0].targets
-    return sorted(targets[target].unique().tolist()) if target in targets else []
+def resolve_target(follow_up: FollowUp, settings: ResidualSettings) -> Target:
+    times = settings.prediction_times
+    landmark = proposed_landmark(follow_up, times) if settings.landmark is None else settings.landmark
+    start_state = _state(follow_up, settings.start_state or proposed_start_state(follow_up, landmark))
+    if settings.absorbing is None and (doubt := absorbing_doubt(follow_up)):
+        raise InputError(f"{doubt} Name the absorbing states (--absorbing).")
+    given = follow_up.proposed_absorbing if settings.absorbing is None else settings.absorbing
+    absorbing = tuple(in_order(_state(follow_up, state) for state in given))
+    if start_state in absorbing:
+        raise InputError(
+            f"State {start_state} is absorbing, so nobody can start from it. Choose another start state."
+        )
+    horizon = settings.horizon or proposed_horizon(follow_up, landmark, times)
+    return Target(landmark, start_state, round(horizon, 9), absorbing)
 
 
-def proposed_landmark(follow_up: FollowUp) -> float:
-    return _only(follow_up, "landmark", stated(follow_up, "landmark") or [0.0])
+def absorbing_doubt(follow_up: FollowUp) -> str:
+    """Why the proposed absorbing states cannot be taken unasked; empty if they can."""
+    spells = follow_up.spells
+    has_censoring = (spells.target[spells.is_last] == NO_TRANSITION).any()
+    codes = [
+        state
+        for state in follow_up.proposed_absorbing
+        if state not in follow_up.predictions[0].columns
+        and not _EVENT.search(plain(state))
+        and not (has_censoring and state.isdecimal() and int(state) <= len(follow_up.states))
+    ]
+    if codes and not follow_up.predictions[0].sum_to_one:
+        return (
+            f"Histories end in state {listed(codes)}, which has no predictions. If it means censoring, list it among "
+            "the values for no transition (--censored-value). Or is it a competing outcome?"
+        )
+    return follow_up.absorbing_doubt
+
+
+def proposed_landmark(follow_up: FollowUp, times: PredictionTimes) -> float:
+    model = follow_up.predictions[0]
+    if (stated := model.stated("landmark")) in ([], [0]):
+        return 0.0
+    if times == "ignore" or _is_vague(model, "landmark") or _may_be_in_longer_units(follow_up, "landmark"):
+        raise _unconfirmed(model, "landmark", "landmark")
+    return _only(model, "landmark", stated)
 
 
 def proposed_start_state(follow_up: FollowUp, landmark: float) -> str:
     """The one that the predictions are for; or else, of those occupied at the landmark, the commonest first state."""
-    if len(states := stated(follow_up, "start state")) == 1:
+    if len(states := follow_up.predictions[0].stated("start state")) == 1:
         return named(states[0], follow_up.states) or states[0]
     spells, size = follow_up.spells, len(follow_up.states)
     present = np.bincount(
@@ -55,79 +97,118 @@ def proposed_start_state(follow_up: FollowUp, landmark: float) -> str:
     return follow_up.states[np.lexsort((present, first, present > 0))[-1]]
 
 
-def proposed_horizon(follow_up: FollowUp, landmark: float) -> float:
+def proposed_horizon(follow_up: FollowUp, landmark: float, times: PredictionTimes) -> float:
     """The only one that the predictions offer from this landmark."""
-    targets = follow_up.predictions[0].targets
-    if "landmark" in targets and (rows := np.isclose(targets["landmark"], landmark)).any():
+    model = follow_up.predictions[0]
+    if times == "ignore" or (name := _horizons_in(model)) is None:
+        return _only(model, "horizon", [])
+    if (times == "auto" and _is_vague(model, name)) or _may_be_in_longer_units(follow_up, name):
+        raise _unconfirmed(model, name, "horizon")
+    if times == "auto" and _has_two_readings(model, landmark):
+        raise _which_reading(model, name, landmark)
+    targets = model.targets
+    if "landmark" in targets and (rows := _equal(targets["landmark"], landmark)).any():
         targets = targets[rows]
-    horizons = targets["horizon"] if "horizon" in targets else targets.get("time", np.empty(0)) - landmark
-    offered = [horizon for horizon in np.unique(np.round(horizons, 9)).tolist() if horizon > 0]
-    if landmark and offered and "horizon" not in targets:
-        model = follow_up.predictions[0]
-        raise InputError(
-            f'{model.name}: column "{model.target_columns["time"]}" may count from time 0 or from the landmark '
-            f"{label(landmark)}. If from 0, give the horizon {listed(offered)}. If from the landmark, name "
-            'the column "horizon".'
-        )
-    return _only(follow_up, "horizon", offered)
+    horizons = np.unique(np.round(targets[name] - landmark * _counts_from_zero(name, times), 9))
+    return _only(model, "horizon", horizons[horizons > 0].tolist())
 
 
-def resolve_target(follow_up: FollowUp, settings: ResidualSettings) -> Target:
-    landmark = proposed_landmark(follow_up) if settings.landmark is None else float(settings.landmark)
-    start_state = _state(follow_up, settings.start_state or proposed_start_state(follow_up, landmark))
-    if settings.absorbing is None and follow_up.must_name_absorbing:
-        raise InputError(
-            f"{follow_up.tables[0].name} gives only final states, so it cannot show which of "
-            f"{listed(follow_up.proposed_absorbing, 20)} end a history and which are only the state at the "
-            "last contact. Name the absorbing states."
-        )
-    given = follow_up.proposed_absorbing if settings.absorbing is None else settings.absorbing
-    absorbing = tuple(in_order(_state(follow_up, state) for state in given))
-    if start_state in absorbing:
-        raise InputError(
-            f"State {start_state} is absorbing, so nobody can start from it. Choose another start state."
-        )
-    horizon = settings.horizon or proposed_horizon(follow_up, landmark)
-    return Target(landmark, start_state, round(float(horizon), 9), absorbing)
-
-
-def rows_for(model: Predictions, target: Target) -> pd.DataFrame:
+def rows_for(model: Predictions, target: Target, times: PredictionTimes) -> pd.DataFrame:
     """The predictions that were made for this target, as far as their table says."""
-    wanted: dict[str, str | float] = {
-        "landmark": target.landmark,
-        "start state": target.start_state,
-        "horizon": target.horizon,
-    }
-    if "horizon" not in model.targets:
-        wanted["time"] = target.time
-    keep = np.ones(len(model.values), dtype=bool)
-    for name, value in wanted.items():
-        if name in model.targets:
-            column = model.targets[name]
-            offered = column[keep].unique()
-            keep &= (
-                column == named(value, offered)
-                if isinstance(value, str)
-                else np.isclose(column, value, 1e-6, 1e-9)
+    keep, horizons = np.ones(len(model.values), dtype=bool), _horizons_in(model)
+    for name, accepted in _accepted(model, target, times).items():
+        column = model.targets[name]
+        if name == horizons and times == "auto" and _has_two_readings(model, target.landmark):
+            other = target.horizon if name == "time" else target.time
+            if (keep & _equal(column, other)).any():
+                raise _which_reading(model, name, target.landmark)
+        offered = column[keep].unique()
+        keep &= np.any([_equal(column, value) for value in accepted], axis=0)
+        if not keep.any():
+            other_unit = f" If the column is in another unit, or means something else, {_IGNORE}."
+            raise InputError(
+                f'{model.name} holds predictions for {name} {listed(sorted(offered))} (column "'
+                f'{model.target_columns[name]}"), not for {name} {label(accepted[0])}. Change the setting, or give '
+                f"the matching predictions.{other_unit * (name != 'start state')}"
             )
-            if not np.any(keep):
-                clock = " A time counts from 0; name the column horizon if it counts from the landmark."
-                raise InputError(
-                    f'{model.name} holds predictions for {name} {listed(sorted(offered))} (column "'
-                    f'{model.target_columns[name]}"), not for {name} {label(value)}. Change the setting, or give '
-                    f"the matching predictions.{clock if name == 'time' and target.landmark else ''}"
-                )
-    return model.values[np.asarray(keep)]
+    return model.values[keep]
 
 
-def _only(follow_up: FollowUp, name: str, values: list[float]) -> float:
-    file = follow_up.predictions[0].name
+def _accepted(model: Predictions, target: Target, times: PredictionTimes) -> dict[str, list]:
+    """For each of the model's targets, the values that agree with this one."""
+    accepted: dict[str, list] = {"start state": [target.start_state]}
+    if times != "ignore":
+        accepted["landmark"] = [target.landmark]
+        for name in ("horizon", "time"):
+            accepted[name] = [target.time if _counts_from_zero(name, times) else target.horizon]
+        if "horizon" in model.targets:
+            accepted["time"] = [target.time, target.horizon, target.landmark]
+        elif times == "auto" and len(model.stated("time")) == 1 and _is_vague(model, "time"):
+            accepted["time"].append(target.landmark)
+    return {name: values for name, values in accepted.items() if name in model.targets}
+
+
+def _equal(column: pd.Series, value: str | float) -> Flags:
+    if isinstance(value, str):
+        return (column == named(value, column.unique())).to_numpy()
+    return np.isclose(column, value, 1e-6, 1e-9)
+
+
+def _horizons_in(model: Predictions) -> str | None:
+    return next((name for name in ("horizon", "time") if name in model.targets), None)
+
+
+def _counts_from_zero(name: str, times: PredictionTimes) -> bool:
+    return name == "time" if times == "auto" else times == "zero"
+
+
+def _has_two_readings(model: Predictions, landmark: float) -> bool:
+    """Tools count "horizon" and "time" both ways, so after a landmark the name alone does not settle it."""
+    targets = model.targets
+    if not landmark or "horizon" not in targets:
+        return bool(landmark)
+    landmarks = targets.get("landmark", landmark)
+    adds_up = "time" in targets and np.allclose(targets["time"], landmarks + targets["horizon"])
+    return not (adds_up or (targets["horizon"] <= landmarks).any())
+
+
+def _is_vague(model: Predictions, name: str) -> bool:
+    return plain(model.target_columns[name]) in VAGUE_NAMES.get(name, ())
+
+
+def _may_be_in_longer_units(follow_up: FollowUp, name: str) -> bool:
+    """As with months beside histories in days or weeks, which then run for over four times as long."""
+    model = follow_up.predictions[0]
+    latest = model.targets.select_dtypes("number").max().sum()
+    return bool(
+        _LONG_UNIT.search(plain(model.target_columns[name])) and follow_up.spells.stop.max() > 4 * latest
+    )
+
+
+def _unconfirmed(model: Predictions, name: str, setting: str) -> InputError:
+    return InputError(
+        f'{model.name}: column "{model.target_columns[name]}" holds {listed(model.stated(name))}, which may not be '
+        f"the {setting}, or not in the unit of the histories. Give the {setting} (--{setting})."
+    )
+
+
+def _which_reading(model: Predictions, name: str, landmark: float) -> InputError:
+    return InputError(
+        f'{model.name}: column "{model.target_columns[name]}" holds {listed(model.stated(name))}, which may count '
+        f"from time 0 or from the landmark {label(landmark)}. Say what the times in the predictions count from "
+        "(--prediction-times zero or landmark)."
+    )
+
+
+def _only(model: Predictions, name: str, values: list[float]) -> float:
     if not values:
         raise InputError(
-            f"{file} does not say which horizon its predictions are for. Give the horizon, counted from the landmark."
+            f"Give the horizon that the predictions in {model.name} are for, counted from the landmark (--horizon)."
         )
     if len(values) > 1:
-        raise InputError(f"{file} holds predictions for the {name}s {listed(values)}. Choose the {name}.")
+        raise InputError(
+            f"{model.name} holds predictions for the {name}s {listed(values)}. Choose the {name}."
+        )
     return values[0]
 
 

@@ -17,6 +17,11 @@ _FILE = click.Path(path_type=Path)
     "--horizon", type=float, metavar="T", help="What the predictions are for, counted from the landmark."
 )
 @click.option("--landmark", type=float, metavar="S", help="When the predictions were made.")
+@click.option(
+    "--prediction-times",
+    metavar="landmark|zero|ignore",
+    help="What the predictions' own horizons count from.",
+)
 @click.option("--start-state", metavar="H", help="The state of the cohort at the landmark.")
 @click.option(
     "--absorbing", metavar="K[,K]", help="States that nobody leaves; by default proposed from the data."
@@ -40,7 +45,7 @@ _FILE = click.Path(path_type=Path)
     "--role", "roles", multiple=True, metavar="ROLE=COL", help="Name a role's column; ROLE= unsets it."
 )
 @click.option("--initial-state", metavar="H", help="The state at time 0, if the history does not record it.")
-@click.option("--censored-value", metavar="VALUE", help="What stands for no transition among the states.")
+@click.option("--censored-value", metavar="V[,V]", help="What stands for no transition among the states.")
 @click.option(
     "--prediction", "predictions", multiple=True, metavar="STATE=COL", help="A state's predictions."
 )
@@ -49,6 +54,9 @@ _FILE = click.Path(path_type=Path)
 )
 @click.option(
     "--entry-flag", "entry_flags", multiple=True, metavar="STATE=COL", help="1 if it was entered then."
+)
+@click.option(
+    "--after-last-check", metavar="censor|unchanged", help="If one state is censored before follow-up ends."
 )
 @click.option("--no-figures", is_flag=True, help="Write only the tables.")
 def residuals(history: Path, tables: tuple[Path, ...], out: Path, no_figures: bool, **flags: Any) -> None:

@@ -93,30 +93,28 @@ def _audit(follow_up: FollowUp) -> None:
 def _reading(draft: uploads.Draft) -> None:
     settings = draft.settings
 
-    def change(**changes: Any) -> None:
-        uploads.read(replace(draft, settings=replace(settings, **changes)))
+    def change(name: str, value: object) -> None:
+        uploads.read(replace(draft, settings=replace(settings, **{name: value})))  # type: ignore[arg-type]
 
     def set_role(role: str, column: str) -> None:
-        change(
-            roles={
-                name: value
-                for name, value in (settings.roles | {role: column}).items()
-                if value != _RECOGNISED
-            }
-        )
+        roles = settings.roles | {role: column}
+        change("roles", {name: value for name, value in roles.items() if value != _RECOGNISED})
 
-    layouts = {"auto": _RECOGNISED, **LAYOUTS}
-    help = "How the history records states and times."
-    bound(
-        st.selectbox,
-        "Layout",
-        settings.layout,
-        lambda layout: change(layout=layout),
-        key="follow-up layout",
-        options=list(layouts),
-        format_func=layouts.get,
-        help=help,
-    )
+    def set_text(name: str, text: str) -> None:
+        paired = isinstance(getattr(settings, name), dict)
+        change(name, parsing.pairs(parsing.names(text)) if paired else text.strip() or None)
+
+    for place, (name, (title, help, labels)) in zip(st.columns(2), _CHOICES.items(), strict=True):
+        bound(
+            place.selectbox,
+            title,
+            getattr(settings, name),
+            partial(change, name),
+            key=f"follow-up {name}",
+            options=list(labels),
+            format_func=labels.get,
+            help=help,
+        )
     for place, role in zip(st.columns(5) * 2, ROLE_NAMES, strict=False):
         current = settings.roles.get(role, _RECOGNISED)
         options = list(dict.fromkeys([_RECOGNISED, "", *draft.columns, current]))
@@ -132,18 +130,29 @@ def _reading(draft: uploads.Draft) -> None:
         )
     for place, (name, (title, help)) in zip(st.columns(3) * 2, _TEXT_FIELDS.items(), strict=False):
         value = getattr(settings, name)
-        paired = isinstance(value, dict)
-        shown = ", ".join(f"{key}={column}" for key, column in value.items()) if paired else value or ""
-        apply = partial(lambda name, paired, text: change(**{name: _typed(text, paired)}), name, paired)
         bound(
-            place.text_input, title, shown, apply, key=f"follow-up {name}", placeholder=_RECOGNISED, help=help
+            place.text_input,
+            title,
+            ", ".join(map("=".join, value.items())) if isinstance(value, dict) else value or "",
+            partial(set_text, name),
+            key=f"follow-up {name}",
+            placeholder=_RECOGNISED,
+            help=help,
         )
 
 
-def _typed(text: str, paired: bool) -> object:
-    return parsing.pairs(parsing.names(text)) if paired else text.strip() or None
-
-
+_CHOICES: dict[str, tuple[str, str, dict[Any, str]]] = {
+    "layout": ("Layout", "How the history records states and times.", {"auto": _RECOGNISED, **LAYOUTS}),
+    "after_last_check": (
+        "After the last check",
+        "For times per state, where progression, say, is censored before the last contact.",
+        {
+            "ask": "(ask if it matters)",
+            "censor": "The person is censored",
+            "unchanged": "The state is unchanged",
+        },
+    ),
+}
 _ROLE_HELP = {
     "id": "The person; other tables are joined by it.",
     "start": "When a spell, or the person's follow-up, begins.",
@@ -161,8 +170,8 @@ _TEXT_FIELDS = {
         "The state that everyone starts in, if the history does not record it.",
     ),
     "censored_value": (
-        "Value for no transition",
-        "What stands among the states for censoring, such as 0 or -9.",
+        "Values for no transition",
+        "What stands among the states for censoring, such as 0, 9.",
     ),
     "predictions": ("Prediction columns", "STATE=COLUMN pairs, such as ill=risk_a, dead=risk_b."),
     "entry_times": (

@@ -8,13 +8,24 @@ import streamlit as st
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions import FollowUp, ResidualSettings
 from pcvpc_core.transitions.covariates import covariate_choices, probability_columns, time_columns
-from pcvpc_core.transitions.target import proposed_horizon, proposed_landmark, proposed_start_state
+from pcvpc_core.transitions.target import (
+    absorbing_doubt,
+    proposed_horizon,
+    proposed_landmark,
+    proposed_start_state,
+)
 from pcvpc_core.wording import label
 from pcvpc_ui import state
 from pcvpc_ui.transitions.background import current_result
-from pcvpc_ui.widgets import bound, offered, setting
+from pcvpc_ui.widgets import bound, choice, offered, setting
 
 MODELS = {"km": "Kaplan-Meier", "cox": "Cox", "supplied": "Supplied column"}
+PREDICTION_TIMES = {
+    "auto": "(as recognised)",
+    "landmark": "Count from the landmark",
+    "zero": "Count from time 0",
+    "ignore": "Are ignored",
+}
 
 
 def controls() -> None:
@@ -24,11 +35,17 @@ def controls() -> None:
         return
     landmark, horizon = settings.landmark, None
     with suppress(InputError):
-        landmark = proposed_landmark(follow_up) if landmark is None else landmark
-        horizon = proposed_horizon(follow_up, landmark)
-    with st.expander("Landmark, horizon, states", expanded=not horizon or follow_up.must_name_absorbing):
+        landmark = proposed_landmark(follow_up, settings.prediction_times) if landmark is None else landmark
+        horizon = proposed_horizon(follow_up, landmark, settings.prediction_times)
+    doubt = absorbing_doubt(follow_up)
+    with st.expander("Landmark, horizon, states", expanded=bool(doubt or not horizon)):
         _times(settings, landmark, horizon)
-        _states(follow_up, settings, landmark or 0)
+        if any(
+            model.targets.columns.drop("start state", errors="ignore").size for model in follow_up.predictions
+        ):
+            help = "How to read their own column of horizons. Ignore it if its unit is not that of the histories."
+            choice("Times in the predictions", "residuals", "prediction_times", PREDICTION_TIMES, help=help)
+        _states(follow_up, settings, landmark or 0, () if doubt else follow_up.proposed_absorbing)
     _censoring_model(follow_up, settings)
     bound(
         st.number_input,
@@ -66,9 +83,10 @@ def _times(settings: ResidualSettings, landmark: float | None, proposed: float |
         st.caption(f"That is time {label(landmark + horizon)}, counted from 0.")
 
 
-def _states(follow_up: FollowUp, settings: ResidualSettings, landmark: float) -> None:
+def _states(
+    follow_up: FollowUp, settings: ResidualSettings, landmark: float, proposed: tuple[str, ...]
+) -> None:
     start = settings.start_state or proposed_start_state(follow_up, landmark)
-    proposed = () if follow_up.must_name_absorbing else follow_up.proposed_absorbing
     setting(
         st.selectbox,
         "Start state",
@@ -85,6 +103,7 @@ def _states(follow_up: FollowUp, settings: ResidualSettings, landmark: float) ->
         "absorbing",
         show=lambda chosen: list(proposed if chosen is None else chosen),
         options=offered(follow_up.states, settings.absorbing or ()),
+        placeholder="Required" if settings.absorbing is None and not proposed else "None",
         help="States that nobody leaves, such as death. Entering one settles the outcome.",
     )
 

@@ -200,6 +200,18 @@ def test_times_per_state_give_the_result_of_the_long_format(shared, suffix, pred
     pd.testing.assert_frame_equal(wide.residuals, long.residuals, atol=1e-12, rtol=0)
 
 
+def test_times_per_state_that_go_on_after_relapse_need_the_absorbing_states(shared):
+    data, settings = shared / "reference/transitions/data", ResidualSettings(horizon=1826, resamples=0)
+    people = pd.read_csv(data / "ebmtcal.csv.gz").drop(columns=["dtcens", "dtcens_s"])
+    follow_up = load_follow_up(people, data / "tps0.csv.gz")
+    with pytest.raises(InputError, match="Name the absorbing states"):
+        run_residuals(follow_up, settings)
+    pd.testing.assert_frame_equal(
+        run_residuals(follow_up, replace(settings, absorbing=(5, 6))).residuals,
+        run_residuals(ebmt(shared, "msebmtcal", "ebmtcal", "tps0"), settings).residuals,
+    )
+
+
 def test_predictions_of_the_first_transition_are_refused(shared):
     with pytest.raises(InputError, match=r"probability of 0 for state 4.*first transition"):
         run_residuals(ebmt(shared, "msebmtcal", "tp_cmprsk_j0"), ResidualSettings(horizon=1826))

@@ -78,6 +78,7 @@ def test_the_start_state_at_a_later_landmark_is_not_taken_for_the_state_at_time_
     rows = [f"{person},2,8,0.1,0.5,0.4" for person in range(1, 5)]
     predictions.write_text("\n".join(["id,landmark,horizon,p_well,p_ill,p_dead", *rows]))
     options = ["--start-state", "ill", "--layout", "survival", "--resamples", "0", "--no-figures"]
+    options += ["--prediction-times", "landmark"]
     arguments = ["residuals", str(history), str(predictions), *options, "--out", str(tmp_path / "out")]
     assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
     dead = pd.read_csv(tmp_path / "out/residuals.csv").set_index("destination").loc["dead"]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
 from pcvpc_core.errors import InputError
-from pcvpc_core.findings import Finding, Level
+from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Table
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import (
@@ -21,6 +21,7 @@ from pcvpc_core.transitions.follow_up.cells import (
     numbers,
     refuse,
 )
+from pcvpc_core.transitions.follow_up.predictions import THE_EVENT, Predictions
 from pcvpc_core.transitions.follow_up.roles import LAYOUTS, Reading
 from pcvpc_core.transitions.settings import FollowUpSettings
 from pcvpc_core.wording import listed
@@ -37,14 +38,19 @@ class History:
     reading: Reading
     settings: FollowUpSettings
     ids: pd.Series
-    predicted: list[str]
-    """The states that have predictions."""
-    all_predicted: bool
-    """Whether those sum to 1, so that the initial state must be among them."""
+    model: Predictions
     notes: list[Finding] = field(default_factory=list)
+    absorbing_doubt: str = ""
+    """Why this table cannot show which states absorb, if it cannot."""
+    last_check: Floats | None = None
+    """Per row, the time after which a change of state would have gone unseen, or infinity."""
 
-    def note(self, text: str, level: Level = "note") -> None:
-        self.notes.append(Finding(level, text, "data"))
+    @property
+    def predicted(self) -> list[str]:
+        return [state for state in self.model.columns if state != THE_EVENT]
+
+    def note(self, text: str) -> None:
+        self.notes.append(Finding("note", text, "data"))
 
     def column(self, *roles: str) -> pd.Series:
         """The column of the first of these roles that the table has."""
@@ -65,9 +71,8 @@ class History:
     @cached_property
     def origin(self) -> pd.Series | None:
         """Per row, the date that its person's time counts from. None if times are numbers."""
-        first = self.column("time", "stop") if self.reading.layout == "msm" else None
-        first = self.column("start") if first is None and self.has("start") else first
-        if first is None or first.dtype.kind != "M":
+        roles = ("time", "stop") if self.reading.layout == "msm" else ("start",)
+        if not self.has(*roles) or (first := self.column(*roles)).dtype.kind != "M":
             return None
         self.note(f'Dates are counted in days from each person\'s first "{first.name}".')
         return first.groupby(self.ids).transform("min")
@@ -114,7 +119,7 @@ class History:
 
     def _no_transition(self, values: list[str], zero_is_state: bool) -> list[str]:
         if self.settings.censored_value is not None:
-            return [named(self.settings.censored_value, values) or ""]
+            return [named(value, values) or "" for value in self.settings.censored_value.split(",")]
         # A word such as "lost" is a state of its own if the model predicts it.
         unpredicted = [value for value in values if not named(value, self.predicted)]
         words = [value for value in unpredicted if not value or CENSORED_WORDS.fullmatch(plain(value))]
@@ -128,7 +133,7 @@ class History:
             return named(self.settings.initial_state, seen) or canonical(self.settings.initial_state)
         unentered = [state for state in self.predicted if not named(state, seen)]
         unpredicted = [state for state in seen if state and not named(state, self.predicted)]
-        if self.all_predicted:
+        if self.model.sum_to_one:
             # Elimination alone would make p2 the start where a 0/1 status stands beside p1 and p2.
             likely = _starting(self.predicted)
             candidates = [state for state in unentered or self.predicted if state in likely]

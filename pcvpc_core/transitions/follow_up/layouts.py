@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
+from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
-from pcvpc_core.transitions.follow_up.cells import (
-    in_order,
-    labels,
-    refuse,
-)
+from pcvpc_core.tables.roles import plain
+from pcvpc_core.transitions.follow_up.cells import in_order, labels, refuse
 from pcvpc_core.transitions.follow_up.history import History, with_sources
 from pcvpc_core.transitions.follow_up.state_times import from_state_times
 from pcvpc_core.transitions.settings import Layout
@@ -103,7 +102,30 @@ def _final_state(history: History) -> pd.DataFrame:
             f"prediction column; or, if {initial} means still in the initial state, name the value for no transition."
         )
     history.note("A final state other than the initial one is read as entered at the row's time.")
+    ends = entered.mask(entered == initial, "")
+    if len(states := in_order(set(ends) - {""})) > 1 and _may_be_last_seen(history, ends, stop, initial):
+        history.absorbing_doubt = (
+            f"{history.table.name} gives only final states, so it cannot show which of {listed(states, 20)} end a "
+            "history and which are only the state at the last contact."
+        )
     return history.spells(start, stop, initial, entered)
+
+
+def _may_be_last_seen(history: History, ends: pd.Series, stop: Floats, initial: str) -> bool:
+    """Could one of the final states be where people were last seen, and not an event? "" in `ends` is neither.
+
+    Last contacts heap up at the close of the study. They also come later in a later state than in the initial one,
+    which is all that speaks for events in a column that lists the initial state too.
+    """
+    moves, close = stop[ends != ""], stop.max()
+    if (moves == close).sum() > np.unique(moves[moves < close], return_counts=True)[1].max(initial=1):
+        return True
+    column = history.column(*_OUTCOME)
+    lists_states = plain(column.name).endswith("state") or initial in set(labels(column, any_case=True))
+    if not lists_states or plain(column.name) in ("event", "cause", "fstatus"):
+        return False
+    times = pd.Series(stop).groupby(ends.to_numpy()).agg(["min", "mean"])
+    return not initial.isdecimal() or "" not in times.index or bool((times > times.loc[""]).any(axis=None))
 
 
 def _msm(history: History) -> pd.DataFrame:

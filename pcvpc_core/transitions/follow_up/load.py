@@ -51,16 +51,27 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
         list(zip(ordered, row_ids, taken, strict=True)), settings.predictions, _states_in(main, reading)
     )
     predictions = _one_or_two([model for models in found for model in models], ordered, settings)
-    predicted = [state for state in predictions[0].columns if state != THE_EVENT]
-    source = History(main, reading, settings, row_ids[0], predicted, predictions[0].sum_to_one)
+    source = History(main, reading, settings, row_ids[0], predictions[0])
     ids = pd.Index(in_order(row_ids[0].unique()), dtype=object)
     seen, spells = _coded(TO_SPELLS[reading.layout](source), ids, main.name)
     states, predictions = _matched(predictions, seen, spells)
     columns, covariates, uses = _joined(ordered, row_ids, taken, found, ids, source)
-    notes = source.notes + _unmatched(uses, row_ids)
-    inputs = tuple(table.file for table in given)
     return FollowUp(
-        inputs, settings, uses, reading, ids, states, spells, predictions, columns, covariates, tuple(notes)
+        inputs=tuple(table.file for table in given),
+        settings=settings,
+        tables=uses,
+        reading=reading,
+        ids=ids,
+        states=states,
+        spells=spells,
+        predictions=predictions,
+        columns=columns,
+        covariates=covariates,
+        findings=(*source.notes, *_unmatched(uses, row_ids)),
+        absorbing_doubt=source.absorbing_doubt,
+        last_check=None
+        if source.last_check is None
+        else source.last_check[pd.Index(source.ids).get_indexer(ids)],
     )
 
 

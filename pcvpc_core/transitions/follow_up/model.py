@@ -6,10 +6,9 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.arrays import Flags
+from pcvpc_core.arrays import Flags, Floats
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import InputFile
-from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
 from pcvpc_core.transitions.follow_up.predictions import Predictions
 from pcvpc_core.transitions.follow_up.roles import Reading
@@ -47,6 +46,10 @@ class FollowUp:
     covariates: tuple[str, ...]
     """Those of `columns` that do not describe the outcome."""
     findings: tuple[Finding, ...]
+    absorbing_doubt: str
+    """Why the layout cannot show which states absorb, if it cannot."""
+    last_check: Floats | None
+    """Per person, the time after which a change of state would have gone unseen, or infinity."""
 
     def __repr__(self) -> str:
         return f"FollowUp({len(self.ids):,} people, states {', '.join(self.states)}, {self.reading.layout})"
@@ -76,21 +79,6 @@ class FollowUp:
             absorbs |= np.isin(self.states, self.predictions[0].never_left)
         absorbs[spells.source[spells.is_first & (spells.stop > spells.start)]] = False
         return tuple(state for state, absorbing in zip(self.states, absorbs, strict=True) if absorbing)
-
-    @cached_property
-    def must_name_absorbing(self) -> bool:
-        """Final states cannot show who died and who was merely last seen ill.
-
-        Signs of the latter are states described in words, and a heap of entries at the close of the study.
-        """
-        if self.reading.layout != "final_state" or len(self.proposed_absorbing) < 2:
-            return False
-        described = (
-            plain(self.reading.roles.get("state", "")).endswith("state") and not self.states[0].isdecimal()
-        )
-        moves, close = self.spells.stop[self.spells.target != NO_TRANSITION], self.spells.stop.max()
-        _, tied_earlier = np.unique(moves[moves < close], return_counts=True)
-        return described or bool((moves == close).sum() > tied_earlier.max(initial=1))
 
     def history_of(self, person: str) -> pd.DataFrame:
         """One person's spells, on the clock of the input."""

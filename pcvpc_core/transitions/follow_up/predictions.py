@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.tables import Table
+from pcvpc_core.tables import Table, find_column
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import canonical, labels, named, numbers, refuse
 from pcvpc_core.transitions.follow_up.roles import first_column
@@ -19,14 +20,21 @@ _UNCERTAINTY = re.compile(r"(se|sd|var|lower|upper|lcl|ucl)(state)?\d+")
 _PROBABILITY_NAMES = _WORDS.replace("|", " ") + " pstate predictedrisk predictedprobability"
 _DESTINATION_NAMES = "destination to tostate state k"
 _EVENT_WORDS = {"event", "dead", "death", "died"}
-_UNITS = ("", "time", "day", "days", "week", "weeks", "month", "months", "year", "years")
-TARGET_NAMES = {
-    "start state": "startstate j from fromstate",
-    "landmark": " ".join(f"landmark{unit}" for unit in _UNITS) + " lm tlm s",
-    "horizon": " ".join(f"horizon{unit}" for unit in _UNITS) + " timehorizon predictionhorizon tau",
-    "time": "time times t teval evaltime",
+_UNITS = ("day", "days", "week", "weeks", "month", "months", "year", "years")
+VAGUE_NAMES = {"landmark": ("t0", "time0", "predt"), "time": (*_UNITS, "predtime", "predictiontime")}
+"""Some tools use these for the landmark and others for the horizon, so they are checked but never proposed."""
+
+
+def _with_units(*names: str) -> list[str]:
+    return [name + unit for name in names for unit in ("", *_UNITS)]
+
+
+_TARGET_NAMES = {
+    "start state": ["startstate", "j", "from", "fromstate"],
+    "landmark": [*_with_units("landmark", "landmarktime", "lm"), "tlm", "s", *VAGUE_NAMES["landmark"]],
+    "horizon": [*_with_units("horizon", "horizontime", "timehorizon", "predictionhorizon"), "tau", "thoriz"],
+    "time": [*_with_units("time", "t", "evaltime"), "times", "teval", "timepoint", *VAGUE_NAMES["time"]],
 }
-"""A horizon counts from the landmark; a time counts from 0, like the times of the history."""
 
 THE_EVENT = ""
 """Stands for the state of a lone column of risks."""
@@ -42,22 +50,27 @@ class Predictions:
     values: pd.DataFrame
     """A column per state."""
     targets: pd.DataFrame
-    """Those of TARGET_NAMES that the table has."""
+    """Those of "start state", "landmark", "horizon" and "time" that the table has."""
     target_columns: dict[str, str]
 
-    @property
+    @cached_property
     def sum_to_one(self) -> bool:
         totals = self.values.sum(axis=1)
         return self.values.shape[1] > 1 and bool(abs(totals[totals > 0].median() - 1) < 0.02)
 
+    def stated(self, target: str) -> list:
+        """The distinct values in one of `targets`."""
+        return sorted(self.targets[target].unique().tolist()) if target in self.targets else []
+
     @property
     def never_left(self) -> list[str]:
         """Start states from which the model predicts no move."""
-        start = self.targets.get("start state", pd.Series()).to_numpy()
-        own = {
-            state: self.values[state].to_numpy()[start == state] for state in self.values if state in start
-        }
-        return [state for state, staying in own.items() if (staying > 1 - 1e-9).all()]
+        return [
+            state
+            for state in self.stated("start state")
+            if state in self.values
+            and (self.values[state].to_numpy()[self.targets["start state"] == state] > 1 - 1e-9).all()
+        ]
 
     def renamed(self, states: dict[str, str]) -> Self:
         columns = {states[state]: column for state, column in self.columns.items()}
@@ -155,13 +168,28 @@ def _families(frame: pd.DataFrame, states: list[str], *, doubtful: bool) -> list
 
 
 def _target_columns(frame: pd.DataFrame, *, is_history: bool) -> dict[str, str]:
-    columns = {
-        target: column for target, names in TARGET_NAMES.items() if (column := first_column(frame, names))
-    }
-    most_rows = np.bincount(pd.factorize(frame.index)[0]).max() if columns else 0
-    if "time" in columns and (is_history or frame[columns["time"]].nunique() > most_rows):
-        del columns["time"]  # It differs from person to person, so it is their follow-up.
+    columns = {}
+    for target, names in _TARGET_NAMES.items():
+        candidates = [
+            column
+            for column in frame
+            if plain(column) in names
+            and not (
+                (target == "time" or plain(column) in VAGUE_NAMES["landmark"])
+                and _is_personal(frame[column], is_history=is_history)
+            )
+        ]
+        if column := find_column(candidates, names):
+            columns[target] = column
     return columns
+
+
+def _is_personal(column: pd.Series, *, is_history: bool) -> bool:
+    """A time such as each person's follow-up or year of entry, and not one that predictions were made for."""
+    if (count := column.nunique()) <= 1:
+        return not count or column.dtype.kind not in "fiu"
+    per_person = column.groupby(level=0, sort=False)
+    return is_history or per_person.nunique().max() == 1 or count > per_person.size().max()
 
 
 def _probabilities(column: pd.Series, file: str) -> np.ndarray:

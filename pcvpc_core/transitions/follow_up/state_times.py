@@ -1,5 +1,7 @@
 """One row per person with a time per state, reduced to spells."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,10 @@ from pcvpc_core.transitions.follow_up.history import History, with_sources
 from pcvpc_core.transitions.follow_up.roles import CENSORING_SUFFIXES
 from pcvpc_core.wording import counted, listed
 
+_RELAPSE = re.compile("rel|recur")
+STRAY_SHARE = 0.005
+"""Registries hold a few histories in which one state goes unrecorded after another. They are noted, not refused."""
+
 
 def from_state_times(history: History) -> pd.DataFrame:
     initial, states = _entry_states(history)
@@ -19,9 +25,9 @@ def from_state_times(history: History) -> pd.DataFrame:
         np.array, zip(*(_entry(history, *pair) for pair in history.reading.entries.values()), strict=True)
     )
     end = _end_of_follow_up(history, np.fmax.reduce(times))
+    end = _allowing_for_last_checks(history, times, entered, end)
     if late := int((entered & (times > end)).sum()):
         history.note(f"Ignored: {counted(late, 'event')} after the end of follow-up.")
-    _note_unwatched(history, times, entered, end)
     events = [
         history.spells(start, time, "", state)[happened & (time <= end)]
         for state, time, happened in zip(states, times, entered, strict=True)
@@ -30,10 +36,25 @@ def from_state_times(history: History) -> pd.DataFrame:
     spells = spells.sort_values("stop", kind="stable", ignore_index=True)
     spells["start"] = spells.groupby("id")["stop"].shift().fillna(spells["start"])
     spells = with_sources(spells, initial)
-    left = spells["from"][(spells["to"] != "") & (spells["stop"] > spells["start"])]
-    if _by_position(history) and (left == states[-1]).any():
+    left = set(spells["from"][(spells["to"] != "") & (spells["stop"] > spells["start"])])
+    if _by_position(history) and states[-1] in left:
         raise _unmatched(history, " The last would be the final state, yet people leave it.")
+    _doubt_absorbing(history, dict(zip(states, history.reading.entries, strict=True)), left)
     return spells
+
+
+def _doubt_absorbing(history: History, names: dict[str, str], left: set[str]) -> None:
+    """Such a table records events after the point where a model stops, so exits do not prove a state transient.
+
+    Illness and death is taken as it stands, and so is a table whose end of follow-up closes several states.
+    """
+    passing = [state for state in names if state in left and state not in history.model.stated("start state")]
+    closes = history.has("stop", "time") and len(names.keys() - left) > 1
+    if (len(passing) > 1 and not closes) or any(_RELAPSE.match(plain(names[state])) for state in passing):
+        history.absorbing_doubt = (
+            f"{history.table.name} has events after state {listed(passing, 20)}, and cannot show whether the model "
+            "goes on from there or stops, as many do at relapse."
+        )
 
 
 def _entry(history: History, column: str, flag: str | None) -> tuple[Floats, Flags]:
@@ -52,16 +73,22 @@ def _entry(history: History, column: str, flag: str | None) -> tuple[Floats, Fla
     return time, entered
 
 
-def _note_unwatched(history: History, times: Floats, entered: Flags, end: Floats) -> None:
-    """As when the last scan for progression comes before the last contact."""
-    first_event = np.where(entered, times, np.inf).min(axis=0)
-    unwatched = (~entered & (times > 0) & (times < np.minimum(first_event, end))).any(axis=0)
-    if unwatched.any():
-        history.note(
-            f"For {people(history.ids[unwatched])}, one state is censored before follow-up ends. They are taken not "
-            "to have entered it afterwards, which understates its share. To censor them then, add an end time.",
-            "caution",
-        )
+def _allowing_for_last_checks(history: History, times: Floats, entered: Flags, end: Floats) -> Floats:
+    """The end of follow-up, where the last scan for progression, say, comes before the last contact."""
+    events = np.where(entered, times, np.inf)
+    at_an_event = (times[:, None] == events).any(axis=1)
+    checked = np.where(~entered & ~at_an_event & (times > 0) & (times < end), times, np.inf).min(axis=0)
+    if not (early := np.isfinite(checked)).any():
+        return end
+    who = f"For {people(history.ids[early])}, one state is censored before follow-up ends."
+    if history.settings.after_last_check == "censor":
+        history.note(f"{who} They are censored then.")
+        return np.minimum(end, checked)
+    history.note(f"{who} They are taken not to have entered it afterwards.")
+    strays = early.mean() < STRAY_SHARE and (checked > events.min(axis=0))[early].all()
+    if history.settings.after_last_check == "ask" and not strays:
+        history.last_check = checked
+    return end
 
 
 def _end_of_follow_up(history: History, last_seen: Floats) -> Floats:
@@ -90,9 +117,9 @@ def _entry_states(history: History) -> tuple[str, list[str]]:
         spelt = {plain(state): state for state in predicted}
         states = [spelt.get(plain(state), canonical(state)) for state in entries]
         return history.initial_state(pd.Series([*states, ""])), states
-    if len(predicted) - history.all_predicted != len(entries):
+    if len(predicted) - history.model.sum_to_one != len(entries):
         raise _unmatched(history)
-    initial, states = predicted[0] if history.all_predicted else "event-free", predicted[-len(entries) :]
+    initial, states = predicted[0] if history.model.sum_to_one else "event-free", predicted[-len(entries) :]
     pairs = (f"{state} is {stem}" for state, stem in zip(states, entries, strict=True))
     history.note(f"States follow the order of the columns: {initial} is the start, {listed(pairs, 12)}.")
     return initial, states
