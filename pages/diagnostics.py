@@ -5,17 +5,14 @@ import streamlit as st
 from pcvpc_ui.examples import data_label
 from pcvpc_ui.navigation import link
 from pcvpc_ui.vpc import diagnostics
-from pcvpc_ui.vpc.attempt import attempt
-from pcvpc_ui.vpc.sidebar import vpc_controls
+from pcvpc_ui.vpc.sidebar import controlled_check
 from pcvpc_ui.widgets import plain, reporting_errors
 
-check = attempt()
+check = controlled_check()
 if check.analysis.study is None:
     st.info("These checks need an observed and a simulated table.")
     link("data", key="load")
     st.stop()
-with st.sidebar:
-    vpc_controls(check.analysis.study, check.result)
 if check.error:
     st.error(plain(str(check.error)), icon=":material/error:")
     st.stop()

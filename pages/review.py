@@ -5,10 +5,9 @@ import streamlit as st
 from pcvpc_core.findings import ranked
 from pcvpc_ui import state, study_data, transitions
 from pcvpc_ui.examples import example_choice
-from pcvpc_ui.vpc.attempt import attempt
 from pcvpc_ui.vpc.headline import headline
 from pcvpc_ui.vpc.panels import record_row, vpc_row
-from pcvpc_ui.vpc.sidebar import vpc_controls
+from pcvpc_ui.vpc.sidebar import controlled_check
 from pcvpc_ui.vpc.tables import vpc_tables_section
 from pcvpc_ui.widgets import show_findings
 
@@ -19,15 +18,12 @@ with st.sidebar:
     if space.example or not (space.analysis.study or space.analysis.follow_up):
         example_choice()
 
-check = attempt()
+check = controlled_check()
 analysis = check.analysis
 shows_transitions = analysis.follow_up is not None and (space.lower_row == "Transitions" or not check.result)
-with st.sidebar:
-    if analysis.study:
-        vpc_controls(analysis.study, check.result)
-    if shows_transitions:
-        with st.expander("Transitions") if analysis.study else st.container():
-            transitions.controls()
+if shows_transitions:
+    with st.sidebar, st.expander("Transitions") if analysis.study else st.container():
+        transitions.controls()
 
 headline(check, shows_transitions)
 transition_findings = []

@@ -1,7 +1,7 @@
 """What all settings classes share."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -11,15 +11,17 @@ from pcvpc_core.errors import InputError
 def check_types(settings: Any) -> None:
     """Brings each field of a frozen dataclass to its declared type (lists become tuples), or refuses it."""
     for field in fields(settings):
-        value = getattr(settings, field.name)
-        try:
-            plain = msgspec.to_builtins(value, enc_hook=_from_numpy)
-            object.__setattr__(settings, field.name, msgspec.convert(plain, field.type))
-        except (msgspec.ValidationError, TypeError) as error:
-            allowed = getattr(field.type, "__args__", ())
-            named = allowed and all(isinstance(choice, str) for choice in allowed)
-            remedy = f"Choose from {', '.join(allowed)}." if named else f"{error}."
-            raise InputError(f"The setting {field.name} cannot be {value!r}. {remedy}") from None
+        value = converted(getattr(settings, field.name), field.type, f"The setting {field.name}")
+        object.__setattr__(settings, field.name, value)
+
+
+def converted(value: object, kind: Any, what: str) -> Any:
+    try:
+        return msgspec.convert(msgspec.to_builtins(value, enc_hook=_from_numpy), kind)
+    except (msgspec.ValidationError, TypeError) as error:
+        choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+        remedy = f"Choose from {', '.join(choices)}" if choices else error
+        raise InputError(f"{what} cannot be {'unset' if value is None else repr(value)}. {remedy}.") from None
 
 
 def _from_numpy(value: Any) -> Any:

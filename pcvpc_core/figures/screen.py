@@ -4,6 +4,7 @@ The traces are written as plain JSON, because building graph objects costs more 
 """
 
 import html
+import textwrap
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -44,6 +45,8 @@ _SYMBOLS = {"ring": "circle-open", "triangle": "triangle-down", "cross": "x"}
 _SIDES = {"centre": "middle center", "above": "top center", "right": "middle right"}
 _MOST_SVG_POINTS = 600
 _COLUMN_GAP = 0.075
+_TITLE_LETTERS = 132
+"""Across the whole figure, in a window 1280 pixels wide."""
 _FAINT = "rgba(128,128,128,0.16)"
 
 
@@ -63,7 +66,7 @@ def to_json(figure: Figure) -> str:
         across = [column * width, min((column + 1) * width - _COLUMN_GAP, 1)]
         layout[f"xaxis{x[1:]}"] = _axis(panel.x, x, links) | {"domain": across, "anchor": y}
         layout[f"yaxis{y[1:]}"] = _axis(panel.y, y, links) | {"domain": spans[row], "anchor": x}
-        layout["annotations"].append(_title(panel, x, y))
+        layout["annotations"].append(_title(panel, figure.columns, x, y))
         for mark in panel.marks:
             traces += [trace | {"xaxis": x, "yaxis": y} for trace in _traces(mark)]
             _decorate(layout, mark, panel, x, y)
@@ -76,9 +79,20 @@ def _text(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%", "&#37;")
 
 
-def _headroom(row: Row) -> int:
-    has_rail = any(isinstance(mark, BinRail) for panel in row.panels for mark in panel.marks)
-    return 4 + 20 * any(panel.title for panel in row.panels) + 14 * has_rail
+def _title_lines(panel: Panel, columns: int) -> list[str]:
+    """A title that is too long breaks before its stratum."""
+    letters = _TITLE_LETTERS // columns
+    parts = panel.title.split(" · ", 1) if len(panel.title) > letters else [panel.title]
+    return [line for part in parts for line in textwrap.wrap(part, letters, max_lines=2, placeholder="…")]
+
+
+def _rail_height(panel: Panel) -> int:
+    return 14 * any(isinstance(mark, BinRail) for mark in panel.marks)
+
+
+def _headroom(row: Row, columns: int) -> int:
+    lines = max(len(_title_lines(panel, columns)) for panel in row.panels)
+    return 4 + (lines and 3 + 17 * lines) + max(map(_rail_height, row.panels))
 
 
 def _footroom(row: Row) -> int:
@@ -88,9 +102,9 @@ def _footroom(row: Row) -> int:
 
 def _row_spans(figure: Figure) -> tuple[list[list[float]], int]:
     """Each row's share of the height between the first row's top and the last row's bottom."""
-    tops, position = [], -_headroom(figure.rows[0])
+    tops, position = [], -_headroom(figure.rows[0], figure.columns)
     for row in figure.rows:
-        tops.append(position + _headroom(row))
+        tops.append(position + _headroom(row, figure.columns))
         position = tops[-1] + row.height + _footroom(row)
     height = position - _footroom(figure.rows[-1])
     rows = zip(tops, figure.rows, strict=True)
@@ -100,7 +114,7 @@ def _row_spans(figure: Figure) -> tuple[list[list[float]], int]:
 def _base_layout(figure: Figure, height: int) -> Json:
     marks = (mark for _, _, panel in figure.placed() for mark in panel.marks)
     named = figure.legend and any(getattr(mark, "name", "") for mark in marks)
-    headroom = _headroom(figure.rows[0])
+    headroom = _headroom(figure.rows[0], figure.columns)
     top, bottom = headroom + 24 * named, _footroom(figure.rows[-1])
     return {
         "height": top + height + bottom,
@@ -154,10 +168,12 @@ def _axis(axis: Axis, name: str, links: dict[tuple[str, str], str]) -> Json:
     return drawn
 
 
-def _title(panel: Panel, x: str, y: str) -> Json:
-    return _note(f"<b>{_text(panel.title)}</b>", 0, 1, f"{x} domain", f"{y} domain") | {
+def _title(panel: Panel, columns: int, x: str, y: str) -> Json:
+    title = "<br>".join(map(_text, _title_lines(panel, columns)))
+    return _note(f"<b>{title}</b>", 0, 1, f"{x} domain", f"{y} domain") | {
         "xanchor": "left",
-        "yshift": _headroom(Row([panel])) - 23,
+        "align": "left",
+        "yshift": _rail_height(panel) + 1,
         "font": {"size": 13},
     }
 

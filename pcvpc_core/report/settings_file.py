@@ -17,6 +17,7 @@ from pcvpc_core.figures.vpc.look import Look
 from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.inputs import inputs_of, load_studies
 from pcvpc_core.report.pins import Pin, Report
+from pcvpc_core.settings import converted
 from pcvpc_core.tables import Source, find_column, open_input, open_sheets
 from pcvpc_core.tables.names import ROLE_NAMES
 from pcvpc_core.transitions import FollowUpSettings, ResidualSettings, load_follow_up
@@ -182,16 +183,16 @@ def _settings(content: dict[str, Any]) -> Settings:
     _refuse_unknown(content, ("version", "title", *SECTIONS, "figures"), "key or section")
     classes = {f.name: f.type for f in fields(Settings)}
     common = Settings(**{name: _section(classes[name], content.get(name, {}), name, {}) for name in SECTIONS})
-    tables = _converted(content.get("figures", []), list[dict[str, Any]], "figures")
+    tables = converted(content.get("figures", []), list[dict[str, Any]], "figures")
     pins = [_pin(table, common, number) for number, table in enumerate(tables, start=1)]
-    report = Report(pins, _converted(content.get("title", Report.title), str, "title"))
+    report = Report(pins, converted(content.get("title", Report.title), str, "title"))
     return replace(common, report=report, stated=tuple(name for name in SECTIONS if name in content))
 
 
 def _pin(table: dict[str, Any], common: Settings, number: int) -> Pin:
     given = {"name": ""} | {name: value for name, value in table.items() if name in _PIN_KEYS}
     texts = {
-        name: _converted(value, _PIN_KEYS[name].type, f"{name} of figure {number}")
+        name: converted(value, _PIN_KEYS[name].type, f"{name} of figure {number}")
         for name, value in given.items()
     }
     bare = Pin(**texts)
@@ -204,21 +205,12 @@ def _pin(table: dict[str, Any], common: Settings, number: int) -> Pin:
 
 
 def _section(kind: Any, table: object, where: str, base: Mapping[str, Any]) -> Any:
-    given = _converted(table, dict[str, Any], where)
-    given = dict.fromkeys(_converted(given.pop("unset", []), list[str], f"unset in [{where}]")) | given
+    given = converted(table, dict[str, Any], where)
+    given = dict.fromkeys(converted(given.pop("unset", []), list[str], f"unset in [{where}]")) | given
     types = {f.name: f.type for f in fields(kind)}
     _refuse_unknown(given, types, f"setting in [{where}]")
-    values = {name: _converted(value, types[name], f"{name} in [{where}]") for name, value in given.items()}
+    values = {name: converted(value, types[name], f"{name} in [{where}]") for name, value in given.items()}
     return kind(**{**base, **values})
-
-
-def _converted(value: object, kind: Any, what: str) -> Any:
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        choices = [choice for choice in getattr(kind, "__args__", ()) if isinstance(choice, str)]
-        remedy = f"Choose from {listed(choices, 99)}" if choices else error
-        raise InputError(f"{what} cannot be {'unset' if value is None else repr(value)}. {remedy}.") from None
 
 
 def _refuse_unknown(given: Collection[str], known: Collection[str], what: str) -> None:

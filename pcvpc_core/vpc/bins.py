@@ -15,6 +15,11 @@ from pcvpc_core.wording import listed
 
 MOST_BINS = 200
 """In one stratum."""
+_EDGES_BY_COUNT = {
+    "optimal": find_edges.optimal,
+    "equal_count": find_edges.equal_count,
+    "equal_width": find_edges.equal_width,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +75,8 @@ def beyond_edges(x: Floats, strata: Strata, settings: VpcSettings) -> Flags:
     if isinstance(settings.bins, str | int) or settings.binning == "centres":
         return np.zeros(len(x), dtype=bool)
     ends = np.array([_typed_edges(settings.bins, name)[[0, -1]] for name in strata.names])[strata.of_record]
-    return (x < ends[:, 0]) | (x > ends[:, 1])
+    slack = find_edges.rounding_error(x)
+    return (x < ends[:, 0] - slack) | (x > ends[:, 1] + slack)
 
 
 def for_stratum(typed: Numbers | dict[str, Numbers], stratum: str, what: str) -> Floats:
@@ -114,7 +120,7 @@ def _assign(
     centres = np.unique(for_stratum(bins, stratum, "Bin centres"))
     if not len(centres) or not np.isfinite(centres).all():
         raise InputError("Give at least one bin centre, as finite numbers.")
-    return np.searchsorted((centres[:-1] + centres[1:]) / 2, x), None
+    return np.searchsorted((centres[:-1] + centres[1:]) / 2, x - find_edges.rounding_error(x)), None
 
 
 def _by_count(x: Floats, count: int, settings: VpcSettings) -> tuple[Ints, Floats | None]:
@@ -123,7 +129,7 @@ def _by_count(x: Floats, count: int, settings: VpcSettings) -> tuple[Ints, Float
         raise InputError("Bins around centres need the centres themselves, such as 1, 2, 4, 8.")
     if settings.binning == "ntile":
         return count * np.argsort(np.argsort(x, kind="stable")) // len(x), None
-    return _between(x, getattr(find_edges, settings.binning)(x, count), settings)
+    return _between(x, _EDGES_BY_COUNT[settings.binning](x, count), settings)
 
 
 def _typed_edges(typed: Numbers | dict[str, Numbers], stratum: str) -> Floats:
@@ -135,8 +141,10 @@ def _typed_edges(typed: Numbers | dict[str, Numbers], stratum: str) -> Floats:
 
 def _between(x: Floats, edges: Floats, settings: VpcSettings) -> tuple[Ints, Floats]:
     """The outermost bins hold their outer edges. Records beyond them get a bin on that side."""
-    side = "right" if settings.closed == "left" else "left"
-    slots = edges[1:-1].searchsorted(x, side)  # type: ignore[call-overload]
-    before, after = x < edges[0], x > edges[-1]
+    inner, slack = edges[1:-1], find_edges.rounding_error(x)
+    slots = (
+        inner.searchsorted(x + slack, "right") if settings.closed == "left" else inner.searchsorted(x - slack)
+    )
+    before, after = x < edges[0] - slack, x > edges[-1] + slack
     slots = slots - before + after + before.any()
     return slots, np.r_[[x.min()] * int(before.any()), edges, [x.max()] * int(after.any())]

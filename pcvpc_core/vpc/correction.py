@@ -3,6 +3,7 @@
 Bergstrand et al. (2011), AAPS J 13:143; Ibrahim, Jonsson and Bergstrand (2025) for the reference design.
 """
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,6 +19,10 @@ from pcvpc_core.vpc.views import by_blocks
 from pcvpc_core.wording import counted, label, listed
 
 Remedy = Literal["additive", "exclude"]
+# LNG and LNZ are drugs, so "ln" counts only before a separator or a word for the observation.
+_LOGARITHM = re.compile(
+    r"(?i)log.*|ln([\W_].*|(dv|c|cp|conc|obs|y)([\W_\d].*)?)|ldv|(dv|conc|.+[\W_])(ln|log\d*)"
+)
 
 
 class CorrectionError(InputError):
@@ -90,6 +95,18 @@ class Correction:
         """To (Y - L) / (P - L) - 1, or under the additive correction to Y - P."""
         scale = np.ones(len(self.pred)) if self.bound is None else 1 / (self.pred - self.bound)
         return Rescaling(scale, -self.pred * scale)
+
+
+def is_named_like_a_logarithm(study: Study) -> bool:
+    return bool(_LOGARITHM.fullmatch(study.roles["dv"]))
+
+
+def correction_for(study: Study, settings: VpcSettings) -> Literal["proportional", "additive", "none"]:
+    """What "auto" stands for. Only the proportional correction has a lower bound."""
+    if settings.correction != "auto":
+        return settings.correction
+    is_logged = settings.take_logs or (is_named_like_a_logarithm(study) and settings.lower_bound == 0)
+    return "additive" if is_logged else "proportional"
 
 
 def lower_bound(study: Study, settings: VpcSettings) -> Floats | None:

@@ -56,9 +56,13 @@ def automatic(x: Floats) -> Floats:
 def tally(x: Floats) -> tuple[Floats, Ints]:
     """The distinct x and their counts. A time after dose of 24.1 - 24 is 0.1, whatever its last digits."""
     values, counts = np.unique(x, return_counts=True)
-    size = np.abs(values).max(initial=0, where=np.isfinite(values))
-    firsts = np.flatnonzero(np.r_[True, np.diff(values) > 1e-12 * size])
+    firsts = np.flatnonzero(np.r_[True, np.diff(values) > rounding_error(values)])
     return values[firsts], np.add.reduceat(counts, firsts)
+
+
+def rounding_error(x: Floats) -> float:
+    """Values closer than this are the same x."""
+    return 1e-12 * float(np.abs(x).max(initial=0, where=np.isfinite(x)))
 
 
 def _without_spikes(values: Floats, counts: Ints) -> Ints:
@@ -79,7 +83,7 @@ def _are_nominal(counts: Ints) -> bool:
 
 
 def _distinct(edges: Floats) -> Floats:
-    distinct = np.unique(edges)
+    distinct = tally(edges)[0]
     return distinct if len(distinct) > 1 else distinct.repeat(2)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.edges import rounding_error
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.vpc.settings import Numbers, VpcSettings
 
@@ -78,10 +79,10 @@ def current_references(result: VpcResult) -> list[Numbers]:
 
 def short_edges(edges: Floats, x: Floats) -> Numbers:
     """With as few digits as keep every x in its bin."""
-    ordered = np.sort(x)
+    ordered, slack = np.sort(x), rounding_error(x)
 
     def place(edge: float) -> tuple[int, int]:
-        return int(ordered.searchsorted(edge, "left")), int(ordered.searchsorted(edge, "right"))
+        return int(ordered.searchsorted(edge - slack)), int(ordered.searchsorted(edge + slack, "right"))
 
     def shortest(index: int, edge: float) -> float:
         tolerance = 0.005 * np.ptp(edges)

@@ -1,7 +1,6 @@
 """What a reviewer should know about a check, in plain sentences, the most serious first."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,6 +13,7 @@ from pcvpc_core.vpc.bins import beyond_edges
 from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
+from pcvpc_core.vpc.correction import is_named_like_a_logarithm
 from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.wording import counted, digits, listed
@@ -66,8 +66,7 @@ def _misfit(result: VpcResult) -> Iterator[Finding]:
         return
     worst = _worst(test.cells)
     size = "{} observed against {} simulated".format(*_told_apart(worst["observed"], worst["sim_md"]))
-    is_ratio = is_percentile(worst["statistic"]) and result.has_ratio_scale
-    if is_ratio and min(worst["observed"], worst["sim_md"]) > 0:
+    if is_percentile(worst["statistic"]) and worst["ratio"] > 0 and worst["observed"] > 0:
         size += f" ({worst['ratio'] - 1:+.0%})"
     name = statistic_in_words(worst["statistic"])
     name = name if name != worst["statistic"] else f"{result.kind.cell} “{name}”"
@@ -95,10 +94,14 @@ def _factors(result: VpcResult) -> Iterator[Finding]:
     correction = result.outcome.correction
     if correction is None:
         return
-    dv = result.study.roles["dv"]
-    if correction.bound is not None and re.match(r"(?i)ln|log|ldv", dv):
-        text = f"{dv} is named like a logarithm. If it is one, use the additive correction (--correction additive)."
-        yield Finding("caution", text, "vpc")
+    if is_named_like_a_logarithm(result.study) and not result.settings.take_logs:
+        named = f"{result.study.roles['dv']} is named like a logarithm"
+        if correction.bound is None:
+            yield Finding("note", f"{named}, and is corrected additively.", "vpc")
+        else:
+            yield Finding(
+                "caution", f"{named}. If it is one, correct it additively (--correction additive).", "vpc"
+            )
     if (extreme := extreme_factors(correction)).any():
         factors, rows = correction.factor[extreme], result.setup.study.rows[extreme]
         what = (

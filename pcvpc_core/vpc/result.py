@@ -1,13 +1,15 @@
 """Running a check, and what comes back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.correction import correction_for, is_named_like_a_logarithm
 from pcvpc_core.vpc.kinds import KINDS, kind_of, refuse_inapplicable, refuse_unsuitable
 from pcvpc_core.vpc.kinds.kind import Kind, Outcome
 from pcvpc_core.vpc.settings import VpcSettings
@@ -28,6 +30,8 @@ class VpcResult:
     kind_name: str
     setup: Setup
     outcome: Outcome
+    tests: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """The whole-figure tests so far, which findings, figures and tables all ask for."""
 
     @property
     def settings(self) -> VpcSettings:
@@ -43,8 +47,10 @@ class VpcResult:
 
     @property
     def has_ratio_scale(self) -> bool:
-        """Whether observed / simulated means anything: not for logarithms or normal scores."""
-        logged = self.settings.take_logs or self.settings.correction == "additive"
+        """Whether a ratio of percentiles means anything: not for logarithms or normal scores."""
+        settings = self.settings
+        may_be_logged = settings.correction == "none" and is_named_like_a_logarithm(self.study)
+        logged = settings.take_logs or settings.correction == "additive" or may_be_logged
         return "correction" in self.kind.uses and not logged
 
     @property
@@ -120,6 +126,7 @@ def run_vpc(
     refuse_unsuitable(name, study)
     refuse_inapplicable(name, settings)
     kind = KINDS[name]
-    corrects = "correction" in kind.uses and settings.correction != "none"
+    if corrects := "correction" in kind.uses and settings.correction != "none":
+        settings = replace(settings, correction=correction_for(study, settings))
     setup = prepare(study, settings, twins if corrects else None, corrects=corrects)
     return VpcResult(study, twins, name, setup, kind.run(setup, progress))

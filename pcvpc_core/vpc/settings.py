@@ -59,7 +59,8 @@ class VpcSettings:
     """Continuous stratifier -> a number of equally large groups, or the values to cut at."""
     pool_endpoints: bool = False
 
-    correction: Literal["proportional", "additive", "none"] = "proportional"
+    correction: Literal["auto", "proportional", "additive", "none"] = "auto"
+    """ "auto" is additive for logarithms, and otherwise proportional. A result's settings say which."""
     reference: str | float | Numbers | dict[str, Numbers] = "median"
     """ "median", "mean" or "geomean" of the bin's predictions; "COLUMN=VALUE" for a subgroup's median;
     one number; one number per bin (per stratum); or the name of a column with one reference per record."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcvpc_ui.commands.settings import settings_option
+from pcvpc_ui.commands.settings import compare_option, further_files, settings_option, twins_option
 
 if TYPE_CHECKING:
     from pcvpc_core import Analysis, Report
@@ -29,8 +29,8 @@ _FILE = click.Path(exists=True, path_type=Path)
 @click.option(
     "--grid-strata", metavar="COL[,COL]", help="Add that grid, also split by each of these columns."
 )
-@click.option("--compare", type=_FILE, metavar="FILE", help="A second model's simulations.")
-@click.option("--twins", type=_FILE, metavar="FILE", help="Simulations of the reference design.")
+@compare_option
+@twins_option
 @click.option("--include-inputs", is_flag=True, help="Copy the input data into the folder or zip.")
 def report(files: tuple[Path, ...], targets: tuple[Path, ...], include_inputs: bool, **flags: Any) -> None:
     """Write a report as HTML, Word or PDF, without a browser.
@@ -71,7 +71,7 @@ def _opened(
     from pcvpc_core import InputError, Settings, load_settings, open_analysis
     from pcvpc_core.report.opening import is_saved
 
-    further = {use: [flags[name]] for use, name in (("second", "compare"), ("twins", "twins")) if flags[name]}
+    further = further_files(flags)
     if not is_saved(files[0]):
         settings = load_settings(flags["settings"]) if flags["settings"] else Settings()
         return settings.applied_to(progress, **settings.by_use(files), **further), settings.report

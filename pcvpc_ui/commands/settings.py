@@ -1,4 +1,4 @@
-"""The --settings option that commands share."""
+"""The options that commands share: --settings, and further simulations."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,6 +13,20 @@ if TYPE_CHECKING:
 settings_option = click.option(
     "--settings", type=click.Path(path_type=Path), metavar="FILE", help="A settings file; flags overrule it."
 )
+compare_option = click.option(
+    "--compare",
+    "second",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A second model's simulations.",
+)
+twins_option = click.option(
+    "--twins", type=click.Path(path_type=Path), metavar="FILE", help="Simulations of the reference design."
+)
+
+
+def further_files(flags: Mapping[str, Any]) -> dict[str, list[Path]]:
+    return {use: [flags[use]] for use in ("second", "twins") if flags[use]}
 
 
 def settings_from(flags: Mapping[str, Any], half: str) -> "Settings":

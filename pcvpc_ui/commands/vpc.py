@@ -3,7 +3,13 @@ from typing import Any
 
 import click
 
-from pcvpc_ui.commands.settings import settings_from, settings_option
+from pcvpc_ui.commands.settings import (
+    compare_option,
+    further_files,
+    settings_from,
+    settings_option,
+    twins_option,
+)
 
 _FILE = click.Path(path_type=Path)
 
@@ -34,7 +40,7 @@ def _flag(name: str, help: str) -> Any:
 @click.option("--level", type=float, help="Of the bands, in percent.")
 @click.option("--quantiles", help="linear, weibull, hazen or nearest_rank.")
 @click.option("--preset", help="Another tool's conventions: psn, tidyvpc, vpc or monolix.")
-@click.option("--correction", help="proportional, additive (for logged data) or none.")
+@click.option("--correction", help="proportional, additive or none. By default additive only for logarithms.")
 @click.option(
     "--reference", help="median, mean, geomean, COL=VALUE, a number, a number per bin, or a column."
 )
@@ -58,8 +64,8 @@ def _flag(name: str, help: str) -> Any:
 @click.option("--times", metavar="T,...", help="Time to event: where the curves are evaluated.")
 @click.option("--count-classes", metavar="0,1,3,...", help="The lowest count of each class.")
 @click.option("--seed", type=int, help="For imputing censored values in npd and npde.")
-@click.option("--compare", type=_FILE, metavar="FILE", help="A second model's simulations.")
-@click.option("--twins", type=_FILE, metavar="FILE", help="Simulations of the reference design.")
+@compare_option
+@twins_option
 @click.option(
     "--role", "roles", multiple=True, metavar="ROLE=COL", help="Name a role's column; ROLE= unsets it."
 )
@@ -76,7 +82,7 @@ def vpc(
     from pcvpc_core.vpc.caption import caption
     from pcvpc_ui.commands.output import progress_bar, tell
 
-    further = {use: [flags[name]] for use, name in (("second", "compare"), ("twins", "twins")) if flags[name]}
+    further = further_files(flags)
     settings = settings_from(flags, "study")
     with progress_bar("Reading") as progress:
         analysis = settings.applied_to(progress, study=[observed, *simulated], **further)

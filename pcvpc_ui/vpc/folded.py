@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from pcvpc_core.vpc import columns
+from pcvpc_core.vpc.correction import correction_for
 from pcvpc_core.vpc.kinds import KINDS, for_kind, proposed_kind
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.study import Study
@@ -31,7 +32,7 @@ def folded_controls(study: Study, kind: str) -> None:
     uses = KINDS[kind].uses
     folded: dict[str, tuple[bool, Callable[[], None]]] = {
         "Dropout model": (state.analysis().vpc.dropout_weights, lambda: dropout_controls(study)),
-        "Correction": ("correction" in uses, lambda: _correction(uses)),
+        "Correction": ("correction" in uses, lambda: _correction(study, uses)),
         "Limits of quantification": ("lloq" in uses, _limits),
         "Kind of check and conventions": (True, lambda: _conventions(study, kind)),
         "Appearance": (True, lambda: _appearance(study)),
@@ -78,7 +79,7 @@ def _number_or_column(title: str, name: str, placeholder: str, hint: str) -> Non
     )
 
 
-def _correction(uses: frozenset[str]) -> None:
+def _correction(study: Study, uses: frozenset[str]) -> None:
     def change(correction: str) -> None:
         settings = state.analysis().vpc
         bound = settings.lower_bound if correction == "proportional" else 0.0
@@ -95,8 +96,9 @@ def _correction(uses: frozenset[str]) -> None:
         "format_func": _CORRECTIONS.get,
         "help": "A ratio, or a shift for data on the log scale.",
     }
-    bound(st.selectbox, "Correction", settings.correction, change, key="correction", **options)
-    if settings.correction == "proportional":
+    current = correction_for(study, settings)
+    bound(st.selectbox, "Correction", current, change, key="correction", **options)
+    if current == "proportional":
         _number_or_column(
             "Lower bound", "lower_bound", "0", "The least that the outcome can be: a number or a column."
         )

@@ -108,7 +108,9 @@ def _excursion(result: VpcResult, view: str, cell: int) -> None:
         if cell in result.view(view).excursions.index:
             decisive = int((~without["outside"].fillna(True)).sum())
             some = f"Leaving out any one of {counted(decisive, 'subject')} brings it inside its band."
-            st.caption(some if decisive else "It stays outside its band whichever subject is left out.")
+            tried = int(without["outside"].notna().sum())
+            who = "subject" if tried == len(without) else f"of the {tried:,} most influential subjects"
+            st.caption(some if decisive else f"It stays outside its band whichever {who} is left out.")
     with right:
         st.markdown(f"**Its {counted(int(row['n_obs']), 'record')}**")
         show_table(

@@ -11,6 +11,7 @@ from pcvpc_core.vpc.strata import DEFAULT_GROUPS, is_continuous
 from pcvpc_core.vpc.study import Study
 from pcvpc_ui import state
 from pcvpc_ui.parsing import as_text, count_or_numbers, numbers
+from pcvpc_ui.vpc.attempt import Attempt, attempt
 from pcvpc_ui.vpc.bins import bin_controls
 from pcvpc_ui.vpc.curves import event_controls, smoothing_controls
 from pcvpc_ui.vpc.folded import folded_controls
@@ -18,21 +19,34 @@ from pcvpc_ui.vpc.reference import reference_controls
 from pcvpc_ui.widgets import bound, offered, plain, setting
 
 
-def vpc_controls(study: Study, result: VpcResult | None) -> None:
+def controlled_check() -> Attempt:
+    """Runs the check and fills the sidebar.
+
+    The bin controls show the result's edges. Without bins the controls come first, so a slow run can be changed.
+    """
     analysis = state.analysis()
+    if (study := analysis.study) is None:
+        return attempt()
     kind = analysis.remembered("kind", (study, analysis.vpc.kind), lambda: kind_of(study, analysis.vpc))
+    check = attempt() if "bins" in KINDS[kind].uses else None
+    with st.sidebar:
+        _controls(study, kind, check.result if check else None)
+    return check or attempt()
+
+
+def _controls(study: Study, kind: str, result: VpcResult | None) -> None:
     uses = KINDS[kind].uses
     if "x" in uses:
         _x_axis(study)
     if "bins" in uses:
         bin_controls(study, result)
-    if "reference" in uses and analysis.vpc.correction != "none":
+    if "reference" in uses and state.analysis().vpc.correction != "none":
         reference_controls(study, result)
     if "smoothing" in uses:
         smoothing_controls()
     if "events" in uses:
         event_controls(study)
-    strata_controls(study)
+    _strata(study)
     _statistics(uses)
     folded_controls(study, kind)
 
@@ -101,7 +115,7 @@ def _x_axis(study: Study) -> None:
     )
 
 
-def strata_controls(study: Study) -> None:
+def _strata(study: Study) -> None:
     analysis = state.analysis()
     settings = analysis.vpc
     covariates = analysis.remembered("covariates", study, lambda: columns.covariates(study))

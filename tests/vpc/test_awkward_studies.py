@@ -1,5 +1,7 @@
 """Ties, rounding error, odd units and logarithms: where a plausible wrong number is easily made."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,44 @@ def test_binless_curves_do_not_depend_on_the_unit_of_x(unit):
         for k in (np.exp(round(np.log(unit))), 1)
     ]
     assert tables[0]["observed"].to_numpy() == pytest.approx(tables[1]["observed"].to_numpy(), abs=1e-6)
+
+
+@pytest.mark.parametrize(("closed", "sizes"), [("left", [2, 4]), ("right", [4, 2])])
+def test_a_time_within_rounding_error_of_a_typed_edge_lies_on_it(closed, sizes):
+    after_dose = [0.1, 12.1 - 12, 0.7, 24.7 - 24, 1.3, 25.3 - 24]
+    settings = VpcSettings(bins=(0.1, 0.7, 1.3), closed=closed, outside_edges="leave_out")
+    assert run_vpc(study(noise(3, 6), TIME=after_dose), settings).setup.bins.table["n_obs"].tolist() == sizes
+
+
+def test_equal_count_bins_do_not_part_times_that_differ_by_rounding_error():
+    after_dose = [0.1] * 2 + [24.7 - 24] * 2 + [0.7] * 2 + [1.3] * 2
+    result = run_vpc(study(noise(3, 8), TIME=after_dose), VpcSettings(bins=4, binning="equal_count"))
+    assert result.records["bin"][2:6].nunique() == 1
+
+
+def measured_as(name):
+    values = typed([2.5, 5], [[2, 4], [3, 6]], [2, 4])
+    return replace(
+        values, records=values.records.rename(columns={"DV": name}), roles={**values.roles, "dv": name}
+    )
+
+
+@pytest.mark.parametrize("name", ["LNDV", "lnConc", "LOGC", "LOG10DV", "LDV", "DV_LOG", "ln(Cp)"])
+def test_a_column_named_like_a_logarithm_is_corrected_by_a_shift(name):
+    result = run_vpc(measured_as(name))
+    assert result.records["corrected"].tolist() == [2.5 + 3 - 2, 5 + 3 - 4]
+    assert envelope_test(result).cells["ratio"].isna().all()
+    overruled = run_vpc(measured_as(name), VpcSettings(correction="proportional"))
+    assert overruled.records["corrected"].tolist() == [2.5 * 3 / 2, 5 * 3 / 4]
+
+
+@pytest.mark.parametrize("name", ["DV", "LNG", "LNZ_CONC", "ANALOG"])
+def test_any_other_column_is_corrected_by_a_factor(name):
+    result = run_vpc(measured_as(name))
+    assert result.records["corrected"].tolist() == [2.5 * 3 / 2, 5 * 3 / 4]
+    assert result.settings.correction == "proportional"
+
+
+def test_logarithms_that_are_asked_for_are_corrected_by_a_shift():
+    result = run_vpc(measured_as("DV"), VpcSettings(take_logs=True))
+    assert np.exp(result.records["corrected"]).tolist() == pytest.approx([2.5 * 8**0.5 / 2, 5 * 8**0.5 / 4])

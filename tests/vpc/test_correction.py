@@ -161,7 +161,7 @@ def test_reference_correction_of_logged_data():
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
-        ({"take_logs": True}, "additive"),
+        ({"take_logs": True, "correction": "proportional"}, "additive"),
         ({"correction": "additive", "lower_bound": 1}, "no lower bound"),
         ({"reference": "WT", "variability_correction": True}, "each record has its own"),
         ({"reference": [1, 2, 3], "bins": 2}, "3 reference predictions"),

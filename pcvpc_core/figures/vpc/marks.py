@@ -132,17 +132,12 @@ class Scene:
             )
         ]
 
-    @cached_property
-    def _envelopes(self) -> dict[str, pd.DataFrame]:
-        return {}
-
     def envelope(self, view: str, stratum: int, statistics: list[str]) -> list[Mark]:
         if not self.look.envelope:
             return []
-        if view not in self._envelopes:
-            tested = envelope_test(self.result, view).cells
-            self._envelopes[view] = self.result.view(view).cells.join(tested[["envelope_lo", "envelope_hi"]])
-        curves = (cells_of(self._envelopes[view], stratum, statistic) for statistic in statistics)
+        limits = envelope_test(self.result, view).cells[["envelope_lo", "envelope_hi"]]
+        cells = self.result.view(view).cells.join(limits)
+        curves = (cells_of(cells, stratum, statistic) for statistic in statistics)
         name = "Whole-figure envelope"
         return [
             Line(curve["x"], curve[side], color="purple", dash="dot", width=1.5, name=name)
@@ -159,7 +154,7 @@ def percentiles_of(view: View) -> list[str]:
     return [name for name in view.cells["statistic"].unique() if is_percentile(name)]
 
 
-def percentile_marks(view: View, stratum: int, picks: str = "") -> list[Mark]:
+def percentile_marks(view: View, stratum: int, picks: str = "", *, with_ratio: bool = False) -> list[Mark]:
     """A warm median band and blue outer bands; black observed lines, solid for the median."""
     others = ", ".join(ordinal(p) for p in view.settings.percentiles if p != 50)
     others = others if len(view.settings.percentiles) <= 5 else "other percentiles"
@@ -168,7 +163,11 @@ def percentile_marks(view: View, stratum: int, picks: str = "") -> list[Mark]:
         is_median = statistic == "q0.5"
         color: Color = "warm" if is_median else "blue"
         what = "median" if is_median else others
-        layers.append(curve_marks(view, stratum, statistic, color, what, picks=picks, solid=is_median))
+        layers.append(
+            curve_marks(
+                view, stratum, statistic, color, what, picks=picks, solid=is_median, with_ratio=with_ratio
+            )
+        )
     return [mark for layer in zip(*layers, strict=True) for mark in layer]
 
 
@@ -181,6 +180,7 @@ def curve_marks(
     *,
     picks: str = "",
     solid: bool = True,
+    with_ratio: bool = False,
 ) -> list[Mark]:
     """One statistic, from the bottom layer up. `what` names it in the legend; "-" keeps it out."""
     cells = cells_of(view.table, stratum, statistic)
@@ -194,8 +194,7 @@ def curve_marks(
     band_name, line_name = ["", ""] if what == "-" else names
     hover = {"Statistic": np.full(len(x), statistic_in_words(statistic)), "x": x, "Observed": observed}
     hover |= {"Simulated": centre, "Band from": lower, "Band to": upper}
-    logged = view.settings.take_logs or view.settings.correction == "additive"
-    if is_percentile(statistic) and not logged and (centre > 0).all():
+    if with_ratio and (centre > 0).all():
         hover["Observed / simulated"] = observed / centre
     few = len(x) <= _MOST_MARKED_CELLS
     along, at = x, np.arange(len(x))

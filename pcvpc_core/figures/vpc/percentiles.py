@@ -48,11 +48,13 @@ def percentile_panel(scene: Scene, view: str, stratum: int, name: str) -> Panel:
     marks = [
         *scene.records(stratum, _values(scene, view), dv if view == "raw" else f"Corrected {dv}"),
         *(_limits(scene, stratum) if view == "raw" else []),
-        *percentile_marks(chosen, stratum, f"cell {view}" if chosen.bins else ""),
+        *percentile_marks(
+            chosen, stratum, f"cell {view}" if chosen.bins else "", with_ratio=result.has_ratio_scale
+        ),
         *scene.envelope(view, stratum, percentiles_of(chosen)),
         *scene.rail(stratum, draggable=True),
     ]
-    rule = f" ({_RULES[result.outcome.rule]})" if result.outcome.rule and len(kind + name) < 42 else ""
+    rule = f" ({_RULES[result.outcome.rule]})" if result.outcome.rule else ""
     y_title = (
         y_title
         if view == "raw"
@@ -64,7 +66,7 @@ def percentile_panel(scene: Scene, view: str, stratum: int, name: str) -> Panel:
     # On a linear axis, the highest stratum would flatten the others.
     link = f"y {scene.endpoint(stratum) if log else stratum} {'' if scene.look.same_scale else view}"
     y = Axis(y_title, log=bool(log), limits=log or None, link=link)
-    return Panel(marks, scene.x_axis(stratum), y, heading(kind, name) + rule)
+    return Panel(marks, scene.x_axis(stratum), y, heading(kind + rule, name))
 
 
 def _values(scene: Scene, view: str) -> Floats:

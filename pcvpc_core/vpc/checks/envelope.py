@@ -8,6 +8,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
+from pcvpc_core.vpc.percentiles import is_percentile
 from pcvpc_core.vpc.quantiles import cutoffs
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.vpc.views import View, by_blocks
@@ -62,6 +63,8 @@ class EnvelopeTest:
         text += f". Whole-figure test: {p_value(self.p_value)}"
         if self.p_value <= self.alpha:
             text += ", which is evidence of misfit."
+            if self.view.settings.dropout_weights and self.p_value > self.alpha / 5:
+                text += " It is weak, since under dropout weights true models often give a p that small."
         elif len(self.p_values) * self.alpha < 1:
             text += f", but with {counted(len(self.p_values) - 1, 'replicate')} it could not be small."
         else:
@@ -80,6 +83,12 @@ def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 
     if not 0 < alpha < 1:
         raise InputError(f"alpha is a probability between 0 and 1, not {alpha:g}.")
     tested = result.view(view)
+    if (tested, alpha) not in result.tests:
+        result.tests[tested, alpha] = _test(result, tested, alpha)
+    return result.tests[tested, alpha]
+
+
+def _test(result: VpcResult, tested: View, alpha: float) -> EnvelopeTest:
     statistics = tested.tested_statistics
     defined = ~np.isnan(statistics).any(axis=0)
     if not defined.any():
@@ -92,7 +101,8 @@ def envelope_test(result: VpcResult, view: str | None = None, *, alpha: float = 
     # The drawn npde are not quite the tested ones, and must leave the envelope exactly when those do.
     low, high = np.where(shown == by_cell[:, 0], limits, shown + (limits - by_cell[:, 0]))
     cells = tested.table[defined].assign(envelope_lo=low, envelope_hi=high)
-    cells["ratio"] = cells["observed"] / cells["sim_md"].where(cells["sim_md"] != 0)
+    has_ratio = result.has_ratio_scale | ~cells["statistic"].map(is_percentile)
+    cells["ratio"] = cells["observed"] / cells["sim_md"].where(has_ratio & (cells["sim_md"] != 0))
     drawn = tested.statistics[:, defined]
     low, high = cutoffs(np.sort(drawn.T, axis=1), tested.settings.level, tested.settings.quantiles)
     outside = ((drawn <= low) | (drawn >= high)).sum(axis=1)

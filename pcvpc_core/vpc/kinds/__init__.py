@@ -73,7 +73,7 @@ def applies(kind: str, study: Study) -> bool:
 def inapplicable(kind: str, settings: VpcSettings) -> list[str]:
     """The changed settings that mean nothing to this kind."""
     optional = set().union(*(other.uses for other in KINDS.values())) - KINDS[kind].uses
-    if settings.correction == "none":
+    if settings.correction != "additive":
         optional.discard("correction")
     return [name for name in settings.changed() if name in optional]
 
