@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.transitions.cohort import Cohort
+from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.transitions.follow_up.predictions import Predictions
 from pcvpc_core.transitions.follow_up.roles import LAYOUTS
@@ -57,7 +58,7 @@ def _examples(column: pd.Series) -> str:
 def transition_counts(follow_up: FollowUp) -> pd.DataFrame:
     """How often each transition happens, and how many histories end in each state."""
     spells, states = follow_up.spells, follow_up.states
-    moves = spells[spells.target >= 0]
+    moves = spells[spells.target != NO_TRANSITION]
     counts = np.zeros((len(states), len(states)), dtype=int)
     np.add.at(counts, (moves.source, moves.target), 1)
     table = pd.DataFrame(counts, columns=[f"to {state}" for state in states])

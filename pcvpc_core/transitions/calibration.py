@@ -1,6 +1,7 @@
 """Calibration across the range of predictions. Intervals are analytic, and allow for the fit of G."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,12 @@ class Calibration:
     predicted: Floats
     weighting: Weighting
 
-    @property
+    @cached_property
     def _fitted(self) -> np.ndarray:
         """Logistic fits use observed people, except for predictions of 0 or 1, which have no logit."""
         return self.weighting.observed & (self.predicted > 0) & (self.predicted < 1)
 
-    @property
+    @cached_property
     def _logits(self) -> Floats:
         return logit(np.where(self._fitted, self.predicted, 0.5))
 
@@ -75,20 +76,16 @@ class Calibration:
 
     def curve(self) -> pd.DataFrame:
         """The weighted spline curve with a pointwise band; no rows where it cannot be fitted."""
-        none, fitted = (
-            pd.DataFrame(columns=["predicted", "observed", "lower", "upper"], dtype=float),
-            self._fitted,
-        )
+        fitted = self._fitted
+        none = pd.DataFrame(columns=["predicted", "observed", "lower", "upper"], dtype=float)
         if not fitted.any() or not np.diff(knots := np.quantile(self._logits[fitted], [0.1, 0.5, 0.9])).all():
             return none
         fit = fit_logistic(spline_design(self._logits, knots), self.outcome, self.weighting.weights * fitted)
         if fit is None:
             return none
         grid = np.linspace(self.predicted[fitted].min(), self.predicted[fitted].max(), CURVE_POINTS)
-        design, influence = (
-            spline_design(logit(grid), knots),
-            self.weighting.influence(fit.contributions * fitted),
-        )
+        design = spline_design(logit(grid), knots)
+        influence = self.weighting.influence(fit.contributions * fitted)
         variance = (design * (influence @ influence.T @ design)).sum(axis=0).clip(0) / len(fitted) ** 2
         linear, margin = fit.coefficients @ design, Z95 * np.sqrt(variance)
         return pd.DataFrame(

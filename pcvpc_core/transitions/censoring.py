@@ -1,5 +1,6 @@
 """Models of G, the chance of still being followed. Each can be refitted to a batch of resamples."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -71,7 +72,7 @@ class KaplanMeierCensoring:
 class CoxCensoring:
     def __init__(self, time: Floats, lost: Flags, terms: Terms) -> None:
         self.time, self.lost, self.terms = time, lost, terms
-        self._sets, self._design = RiskSets(time, lost), terms.standardised()
+        self._sets, self._design = RiskSets(time, lost), terms.standardised
         _refuse_collinear(terms.names, self._design[:, self._sets.reached > 0])
         self._fit = fit = fit_cox(self._sets, self._design, np.ones((1, len(time))))
         if fit.unsettled.any():
@@ -92,25 +93,29 @@ class CoxCensoring:
         return pd.DataFrame({"term": self.terms.names, "coefficient": coefficient, "se": error})
 
     def refit(self, counts: Floats) -> Floats:
-        fit = fit_cox(self._sets, self._design, counts, self._fit.coefficients)
+        fit = fit_cox(self._sets, self._design, counts, self._fit)
         at_risk, staying = self._sets.totals(counts)
         failed = fit.unsettled.any(axis=1) | ((at_risk > 0) & (staying == 0)).any(axis=1)
         fit.risk[failed] = np.nan
         return np.exp(-fit.risk * accumulated(fit.hazard).take(self._sets.passed, axis=1))
 
     def fitting_influence(self, weighted: Floats) -> Floats:
+        sets, risk = self._sets, self._fit.risk[0]
+        total, hazard, slopes, on_coefficients = self._first_order
+        through_baseline = sets.martingale(sets.totals(weighted * risk)[1] / total, hazard, risk)
+        return through_baseline + (weighted * risk) @ slopes.T @ on_coefficients
+
+    @cached_property
+    def _first_order(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Per time, the total risk and the hazard; per term and person, d(-log G) / risk and the influence on b."""
         sets, design, risk = self._sets, self._design, self._fit.risk[0]
         total, _ = sets.totals(risk)
         hazard = np.subtract(*sets.totals(np.ones_like(risk))) / total
         mean = sets.totals(risk * design)[0] / total
-        scores = design * sets.martingale(np.ones_like(hazard), hazard, risk) - sets.martingale(
-            mean, hazard, risk
-        )
+        scores = design * sets.martingale(np.ones_like(hazard), hazard, risk)
+        scores -= sets.martingale(mean, hazard, risk)
         slopes = design * accumulated(hazard)[sets.passed] - accumulated(mean * hazard)[:, sets.passed]
-        through_baseline = sets.martingale(sets.totals(weighted * risk)[1] / total, hazard, risk)
-        return (
-            through_baseline + (weighted * risk) @ slopes.T @ np.linalg.inv(self._fit.information[0]) @ scores
-        )
+        return total, hazard, slopes, np.linalg.inv(self._fit.information[0]) @ scores
 
 
 def _refuse_collinear(names: list[str], design: Floats) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.errors import InputError
-from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
+from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, AalenJohansen, Spells
 from pcvpc_core.transitions.follow_up.cells import refuse
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.transitions.follow_up.predictions import Predictions
@@ -46,22 +46,24 @@ class Cohort:
 
     @cached_property
     def absorbed(self) -> Flags:
-        return np.isin(self.spells.target[self.spells.is_last], _codes(self.follow_up, self.target.absorbing))
+        return np.isin(self.spells.target[self.spells.is_last], self.follow_up.codes(self.target.absorbing))
 
-    def state_at(self, time: float) -> Ints:
-        """The state occupied then or, if follow-up ended earlier, last."""
-        begun = self.spells[self.spells.start < time]
-        latest = begun[begun.is_last]
-        return np.where(latest.stop <= time, latest.next_state, latest.source)
+    @cached_property
+    def state_at_horizon(self) -> Ints:
+        return self.spells.state_at(self.target.horizon)
 
     def known_at(self, time: float) -> Flags:
         return self.absorbed | (self.end >= time)
 
-    def occupies(self, states: tuple[str, ...], time: float) -> Floats:
-        """Y: 1 for people known to be in each state at that time."""
-        return (
-            (self.state_at(time) == _codes(self.follow_up, states)[:, None]) & self.known_at(time)
-        ).astype(float)
+    def occupies(self, states: tuple[str, ...], time: float | None = None) -> Floats:
+        """Y: 1 for people known to be in each state at that time, by default the horizon."""
+        state = self.state_at_horizon if time is None else self.spells.state_at(time)
+        known = self.known_at(time or self.target.horizon)
+        return ((state == self.follow_up.codes(states)[:, None]) & known).astype(float)
+
+    @cached_property
+    def aalen_johansen(self) -> AalenJohansen:
+        return AalenJohansen(self.spells, len(self.follow_up.states), self.target.horizon)
 
     @cached_property
     def has_paths(self) -> bool:
@@ -99,7 +101,7 @@ def select_cohort(follow_up: FollowUp, target: Target) -> Cohort:
 def _refuse_unchecked(cohort: Cohort) -> None:
     """An early last check matters only if it hides the state at the landmark, or that of someone observed."""
     if (checked := cohort.follow_up.last_check) is not None:
-        checked, target = checked[cohort.members], cohort.target
+        checked, target = checked.loc[cohort.ids].to_numpy(), cohort.target
         ended = cohort.absorbed & (cohort.end <= target.horizon) & (len(target.absorbing) == 1)
         refuse(
             (checked < target.landmark)
@@ -165,7 +167,7 @@ def _refuse_cumulative(cohort: Cohort, model: Predictions, values: pd.DataFrame)
 
 
 def _refuse_impossible(cohort: Cohort, states: list[str], message: str) -> None:
-    reached = cohort.occupies(tuple(states), cohort.target.horizon)
+    reached = cohort.occupies(tuple(states))
     refuse(
         reached.any(axis=0),
         cohort.ids,
@@ -173,13 +175,9 @@ def _refuse_impossible(cohort: Cohort, states: list[str], message: str) -> None:
     )
 
 
-def _codes(follow_up: FollowUp, states: tuple[str, ...]) -> Ints:
-    return np.array([follow_up.states.index(state) for state in states], dtype=np.intp)
-
-
 def _until_absorbed(follow_up: FollowUp, absorbing: tuple[str, ...]) -> tuple[Spells, int]:
     spells = follow_up.spells
-    inside = np.isin(spells.source, _codes(follow_up, absorbing))
+    inside = np.isin(spells.source, follow_up.codes(absorbing))
     so_far = np.cumsum(inside)
     after = so_far > (so_far - inside)[spells.is_first][spells.person]
     events = after & (spells.target != NO_TRANSITION)

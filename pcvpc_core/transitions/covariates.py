@@ -1,7 +1,7 @@
 """The cohort's covariates as model terms or strata."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions.cohort import Cohort
+from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION
 from pcvpc_core.transitions.follow_up.cells import in_order, labels, named, numbers, refuse
 from pcvpc_core.transitions.follow_up.model import FollowUp
 from pcvpc_core.wording import listed
@@ -23,11 +24,12 @@ class Terms:
     values: Floats
     """(terms, people), in the covariates' own units. A category has a 0/1 term for each level but the first."""
 
-    @property
+    @cached_property
     def scale(self) -> Floats:
         """1 for indicators, else the standard deviation."""
         return np.where(np.isin(self.values, (0, 1)).all(axis=1), 1, self.values.std(axis=1))
 
+    @cached_property
     def standardised(self) -> Floats:
         """Centred on the median, which keeps an indicator at exactly 0 for most people."""
         return (self.values - np.median(self.values, axis=1, keepdims=True)) / self.scale[:, None]
@@ -116,7 +118,7 @@ def probability_columns(follow_up: FollowUp) -> list[str]:
 def time_columns(follow_up: FollowUp) -> list[str]:
     """Those that could hold everyone's censoring time: they equal the end of follow-up for the censored."""
     spells, values = follow_up.spells[follow_up.spells.is_last], follow_up.columns.select_dtypes("number")
-    censored = spells.target < 0
+    censored = spells.target == NO_TRANSITION
     ends_early = censored & (spells.stop < spells.stop.max())
     matches = values[ends_early].eq(spells.stop[ends_early], axis=0).mean() > 0.5
     return list(values.columns[matches & values[~censored].gt(spells.stop[~censored], axis=0).any()])

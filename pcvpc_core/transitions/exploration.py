@@ -10,16 +10,18 @@ from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.transitions.censoring import CoxCensoring
 from pcvpc_core.transitions.covariates import chosen, strata_of, terms_of, usable
-from pcvpc_core.transitions.diagnostics import balance, summarise_weights
+from pcvpc_core.transitions.diagnostics import balance
 from pcvpc_core.transitions.estimators.cox import score_test
 from pcvpc_core.transitions.estimators.kaplan_meier import kaplan_meier
 from pcvpc_core.transitions.estimators.risk_sets import RiskSets
 from pcvpc_core.transitions.resampling import leave_one_out
 from pcvpc_core.transitions.sample import Sample
 from pcvpc_core.transitions.weighting import Cap, Weighting, fit_weighting, standard_error
+from pcvpc_core.work import in_parallel
 
 MOST_CURVES = 6
 MOST_SUGGESTED = 6
+ONE_HORIZON = "Supplied probabilities belong to one horizon. Choose a censoring model to see others."
 
 
 def influence_table(sample: Sample, candidates: int = 15) -> pd.DataFrame:
@@ -69,29 +71,29 @@ def weighting_at(sample: Sample, horizon: float) -> Weighting:
     if horizon == sample.cohort.target.horizon:
         return sample.weighting
     if sample.settings.censoring == "supplied":
-        raise InputError(
-            "Supplied probabilities belong to one horizon. Choose a censoring model to see others."
-        )
-    return fit_weighting(sample.cohort, sample.covariates, sample.settings, horizon)
+        raise InputError(ONE_HORIZON)
+    model = sample.weighting.model
+    terms = model.terms if isinstance(model, CoxCensoring) else None
+    return fit_weighting(sample.cohort, sample.covariates, sample.settings, horizon, terms)
 
 
 def horizon_table(sample: Sample, horizons: list[float]) -> pd.DataFrame:
     """Uncapped weights and observed shares at each horizon where the censoring model can be fitted."""
-    rows = []
-    for horizon in horizons:
-        with suppress(InputError):
-            weighting = replace(weighting_at(sample, horizon), cap=Cap())
-            row = {"horizon": horizon} | asdict(
-                summarise_weights(weighting.weights, weighting.model.at_horizon)
-            )
-            if sample.cohort.has_paths or horizon >= sample.cohort.target.horizon:
-                shares = weighting.mean(sample.cohort.occupies(sample.destinations, horizon))
-                row |= {
-                    f"observed_{state}": share
-                    for state, share in zip(sample.destinations, shares, strict=True)
-                }
-            rows.append(row)
-    return pd.DataFrame(rows)
+
+    def row(horizon: float) -> dict[str, float] | None:
+        try:
+            weighting = weighting_at(sample, horizon)
+        except InputError:
+            return None
+        summary = {"horizon": horizon} | asdict(weighting.summary)
+        if not sample.cohort.has_paths and horizon < sample.cohort.target.horizon:
+            return summary
+        shares = weighting.with_cap(Cap()).mean(sample.cohort.occupies(sample.destinations, horizon))
+        return summary | dict(
+            zip((f"observed_{state}" for state in sample.destinations), shares, strict=True)
+        )
+
+    return pd.DataFrame(filter(None, in_parallel(row, horizons)))
 
 
 def swept_horizons(sample: Sample) -> list[float]:
@@ -124,13 +126,11 @@ def censoring_curves(sample: Sample) -> pd.DataFrame:
     grid = np.union1d(round_times(horizon, 200), [*round_times(horizon, 3), horizon])
     # On this scale an uncensored end comes just before a censoring at the same time.
     scale = np.unique(np.r_[weighting.time, grid])
-    order, at = (
-        2.0 * np.searchsorted(scale, weighting.time) + ~weighting.observed,
-        2.0 * np.searchsorted(scale, grid),
-    )
+    order = 2.0 * np.searchsorted(scale, weighting.time) + ~weighting.observed
+    at = 2 * np.searchsorted(scale, grid).astype(float)
     parts = []
     for name, rows in pd.Series(groups).groupby(groups).indices.items():
-        curve = kaplan_meier(order[rows], ~weighting.observed[rows], at.astype(float))
+        curve = kaplan_meier(order[rows], ~weighting.observed[rows], at)
         parts.append(
             pd.DataFrame({"group": name, "time": grid, "followed": curve.survival, "at_risk": curve.at_risk})
         )
@@ -159,7 +159,7 @@ def alternative(sample: Sample) -> Sample | None:
     if settings.censoring != "km" or settings.covariates or weighting.observed.all():
         return None
     sets, table = RiskSets(weighting.time, ~weighting.observed), sample.covariates
-    p_values = {name: score_test(sets, terms_of(table[[name]]).standardised()) for name in usable(table)}
+    p_values = {name: score_test(sets, terms_of(table[[name]]).standardised) for name in usable(table)}
     associated = [
         name for name in sorted(p_values, key=p_values.__getitem__) if p_values[name] * len(p_values) < 0.05
     ]
@@ -196,7 +196,7 @@ def cox_report(model: CoxCensoring) -> pd.DataFrame:
     from lifelines.exceptions import ConvergenceError
     from lifelines.statistics import proportional_hazard_test
 
-    design = pd.DataFrame(model.terms.standardised().T).add_prefix("z")
+    design = pd.DataFrame(model.terms.standardised.T).add_prefix("z")
     # lifelines has no rule for putting transitions first, so they are given an earlier rank.
     data = design.assign(
         order=2 * np.unique(model.time, return_inverse=True)[1] + model.lost + 1, lost=model.lost

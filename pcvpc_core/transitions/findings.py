@@ -10,7 +10,7 @@ import numpy as np
 
 from pcvpc_core.findings import Finding, ranked
 from pcvpc_core.transitions.cohort import MOST_TOTAL
-from pcvpc_core.transitions.diagnostics import summarise_weights, trust
+from pcvpc_core.transitions.diagnostics import trust
 from pcvpc_core.transitions.exploration import influence_table
 from pcvpc_core.transitions.follow_up.cells import count_people, people
 from pcvpc_core.transitions.sample import Sample
@@ -38,9 +38,8 @@ def findings_of(result: ResidualResult) -> list[Finding]:
 
 
 def verdict(result: ResidualResult) -> Finding:
-    """Judges the uncapped weights, since a cap hides instability and does not cure it."""
     sample, weighting = result.sample, result.sample.weighting
-    finding = _trust(sample)
+    finding = trust(weighting.summary)
     if finding.level != "alert" and (other := result.alternative):
         return _ignored_dependence(sample, other)
     text = "Before the cap: " * bool(weighting.capped.any()) + finding.text
@@ -49,14 +48,10 @@ def verdict(result: ResidualResult) -> Finding:
     )
 
 
-def _trust(sample: Sample) -> Finding:
-    return trust(summarise_weights(sample.weighting.uncapped, sample.weighting.model.at_horizon))
-
-
 def _ignored_dependence(sample: Sample, other: Sample) -> Finding:
     moved = np.abs(other.residual - sample.residual).argmax()
     kind = "Cox" if other.settings.censoring == "cox" else "stratified"
-    shaky = ", which are unstable," * (_trust(other).level == "alert")
+    shaky = ", which are unstable," * (trust(other.weighting.summary).level == "alert")
     return Finding(
         "caution",
         f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with {kind} "

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Floats
-from pcvpc_core.transitions.estimators.aalen_johansen import AalenJohansen
 from pcvpc_core.transitions.resampling import Resamples, brier_change, swept_caps
 from pcvpc_core.transitions.sample import Sample, centred
 from pcvpc_core.transitions.weighting import Cap, standard_error
@@ -69,18 +68,10 @@ def _normalised(sample: Sample, resamples: Resamples | None) -> dict[str, Floats
     )
 
 
-def _estimator(sample: Sample) -> tuple[AalenJohansen, list[int]]:
-    cohort = sample.cohort
-    states = cohort.follow_up.states
-    return AalenJohansen(cohort.spells, len(states), cohort.target.horizon), list(
-        map(states.index, sample.destinations)
-    )
-
-
 def _aalen_johansen(sample: Sample) -> dict[str, Floats]:
     if not sample.cohort.has_paths:
         return {}
-    estimator, shown = _estimator(sample)
+    estimator, shown = sample.cohort.aalen_johansen, sample.cohort.follow_up.codes(sample.destinations)
     return {
         "observed_aalen_johansen": estimator.estimate[shown],
         "se_aalen_johansen": estimator.standard_error()[shown],
@@ -90,17 +81,15 @@ def _aalen_johansen(sample: Sample) -> dict[str, Floats]:
 
 def pseudo_observations(sample: Sample) -> Floats:
     """(destinations, people)"""
-    estimator, shown = _estimator(sample)
-    return estimator.pseudo_observations().T[shown]
+    cohort = sample.cohort
+    return cohort.aalen_johansen.pseudo_observations().T[cohort.follow_up.codes(sample.destinations)]
 
 
 def comparison_table(sample: Sample, second: Floats, resamples: Resamples | None) -> pd.DataFrame:
     """Second model minus first, paired: both are judged on the same people with the same weights."""
     weighting, shift, change = sample.weighting, sample.predicted - second, brier_change(sample, second)
-    residual, brier = (
-        sample.residual + shift.mean(axis=1),
-        weighting.mean((sample.outcome - sample.predicted) ** 2),
-    )
+    residual = sample.residual + shift.mean(axis=1)
+    brier = weighting.mean((sample.outcome - sample.predicted) ** 2)
     return pd.DataFrame(
         {
             "destination": sample.destinations,
@@ -144,7 +133,7 @@ def cap_sweep_table(sample: Sample, resamples: Resamples | None) -> pd.DataFrame
 
 def weight_table(sample: Sample) -> pd.DataFrame:
     cohort, weighting = sample.cohort, sample.weighting
-    states = np.array(cohort.follow_up.states, dtype=object)[cohort.state_at(cohort.target.horizon)]
+    states = np.array(cohort.follow_up.states, dtype=object)[cohort.state_at_horizon]
     return pd.DataFrame(
         {
             "id": cohort.ids,

@@ -191,7 +191,8 @@ def with_bootstrap(preview: ResidualResult, progress: Progress = silent) -> Resi
         return preview
     result = ResidualResult(preview.sample, bootstrap(preview.sample, progress))
     # Keep the tables that the preview has already computed, if they hold no bootstrap interval.
-    kept = {"alternative", "cox_report", "horizon_sweep", "influence", "balance", "_pseudo", "scores"}
+    kept = {"alternative", "cox_report", "horizon_sweep", "influence", "balance", "censoring_curves"}
+    kept |= {"_pseudo", "scores", "calibration_curves", "calibration_groups"}
     vars(result).update({name: value for name, value in vars(preview).copy().items() if name in kept})
     return result
 

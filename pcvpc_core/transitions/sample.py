@@ -34,7 +34,7 @@ class Sample:
 
     @cached_property
     def outcome(self) -> Floats:
-        return self.cohort.occupies(self.destinations, self.cohort.target.horizon) * self.weighting.observed
+        return self.cohort.occupies(self.destinations) * self.weighting.observed
 
     @cached_property
     def residual(self) -> Floats:
@@ -46,7 +46,7 @@ class Sample:
         return self.weighting.influence(self.outcome) - centred(self.predicted)
 
     def with_cap(self, cap: Cap) -> Self:
-        return replace(self, weighting=replace(self.weighting, cap=cap))
+        return replace(self, weighting=self.weighting.with_cap(cap))
 
     def with_model(self, settings: ResidualSettings) -> Self:
         weighting = fit_weighting(self.cohort, self.covariates, settings, self.cohort.target.horizon)

@@ -1,7 +1,8 @@
 """Censoring weights for a cohort: w = 1 / G for people whose outcome is known, and 0 for the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from pcvpc_core.transitions.censoring import (
     KaplanMeierCensoring,
 )
 from pcvpc_core.transitions.cohort import Cohort
-from pcvpc_core.transitions.covariates import chosen, strata_of, terms_of
-from pcvpc_core.transitions.follow_up.cells import named, numbers, refuse
+from pcvpc_core.transitions.covariates import Terms, chosen, strata_of, terms_of
+from pcvpc_core.transitions.diagnostics import WeightSummary, summarise_weights
+from pcvpc_core.transitions.follow_up.cells import named, numbers, people, refuse
 from pcvpc_core.transitions.settings import ResidualSettings
 from pcvpc_core.wording import label, listed
 
@@ -68,6 +70,14 @@ class Weighting:
     def capped(self) -> Flags:
         return self.uncapped - self.weights > 1e-9
 
+    @cached_property
+    def summary(self) -> WeightSummary:
+        """Before any cap, which hides instability and does not cure it."""
+        return summarise_weights(self.uncapped, self.model.at_horizon)
+
+    def with_cap(self, cap: Cap) -> Self:
+        return replace(self, cap=cap)
+
     def refit(self, counts: Floats) -> Floats:
         """Uncapped weights in each resample; they hold NaN where it fails."""
         return self._inverse(np.where(counts > 0, self.model.refit(counts), 1))
@@ -83,11 +93,8 @@ class Weighting:
         return weighted - weighted.mean(axis=-1, keepdims=True) + fitting
 
     def _inverse(self, probability: Floats) -> Floats:
-        return self.observed / np.where(
-            self.observed & (probability < SMALLEST_PROBABILITY),
-            np.nan,
-            probability.clip(SMALLEST_PROBABILITY),
-        )
+        impossible = self.observed & (probability < SMALLEST_PROBABILITY)
+        return self.observed / np.where(impossible, np.nan, probability.clip(SMALLEST_PROBABILITY))
 
 
 def standard_error(influence: Floats) -> Floats:
@@ -95,8 +102,13 @@ def standard_error(influence: Floats) -> Floats:
 
 
 def fit_weighting(
-    cohort: Cohort, covariates: pd.DataFrame, settings: ResidualSettings, horizon: float
+    cohort: Cohort,
+    covariates: pd.DataFrame,
+    settings: ResidualSettings,
+    horizon: float,
+    terms: Terms | None = None,
 ) -> Weighting:
+    """`terms` are those of an earlier Cox fit with these settings, which saves building them again."""
     end, observed = cohort.end, cohort.known_at(horizon)
     if settings.censoring_time_column:
         end = _censoring_times(cohort, settings.censoring_time_column, horizon)
@@ -114,17 +126,9 @@ def fit_weighting(
     elif observed.all():
         model = FixedProbabilities(np.ones(cohort.size))
     elif settings.censoring == "cox":
-        model = CoxCensoring(time, ~observed, terms_of(used))
+        model = CoxCensoring(time, ~observed, terms or terms_of(used))
     else:
-        model = KaplanMeierCensoring(time, ~observed, strata := strata_of(used))
-        refuse(
-            model.at_horizon == 0,
-            cohort.ids,
-            f"Kaplan-Meier takes each value of {listed(used.columns)} as a stratum, {len(set(strata)):,} in all. "
-            f"In the stratum {listed(np.unique(strata[model.at_horizon == 0]), 3)}, follow-up ends before the horizon "
-            f"{label(horizon)}, so nobody can stand in for {{people}}. Choose the Cox model, which suits continuous "
-            "covariates, or fewer strata.",
-        )
+        model = _kaplan_meier(cohort, time, observed, used)
     weighting = Weighting(time, observed, model, Cap(settings.cap, settings.cap_quantile))
     refuse(
         np.isnan(weighting.uncapped),
@@ -132,6 +136,18 @@ def fit_weighting(
         "The censoring model gives {people} a chance of 0 of being followed, though they were. Check their covariates.",
     )
     return weighting
+
+
+def _kaplan_meier(cohort: Cohort, time: Floats, observed: Flags, used: pd.DataFrame) -> KaplanMeierCensoring:
+    model = KaplanMeierCensoring(time, ~observed, strata := strata_of(used))
+    if (unfollowed := model.at_horizon == 0).any():
+        raise InputError(
+            f"Kaplan-Meier takes each value of {listed(used.columns)} as a stratum, {len(set(strata)):,} in all. "
+            f"In the stratum {listed(np.unique(strata[unfollowed]), 3)}, follow-up ends before the horizon "
+            f"{label(time.max())}, so nobody can stand in for {people(cohort.ids[unfollowed])}. Choose the Cox "
+            "model, which suits continuous covariates, or fewer strata."
+        )
+    return model
 
 
 def _column(cohort: Cohort, name: str) -> Floats:

@@ -9,7 +9,7 @@ from pcvpc_core.figures.transitions.followed import horizons_figure
 from pcvpc_core.findings import Finding
 from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import WeightSummary
-from pcvpc_core.transitions.exploration import selectable_horizons
+from pcvpc_core.transitions.exploration import ONE_HORIZON, selectable_horizons
 from pcvpc_core.transitions.statements import interval
 from pcvpc_core.transitions.summaries import comparison_summary, cox_summary, residual_summary, score_summary
 from pcvpc_core.wording import label
@@ -161,7 +161,7 @@ def people(result: ResidualResult) -> None:
 
 def other_horizons(result: ResidualResult) -> None:
     if result.settings.censoring == "supplied":
-        st.info("Supplied probabilities belong to one horizon. Choose a censoring model to see others.")
+        st.info(ONE_HORIZON)
         return
     horizon = state.analysis().residuals.other_horizon or result.sample.cohort.target.horizon
     choices = sorted({horizon, *selectable_horizons(result.sample)})

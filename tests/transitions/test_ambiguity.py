@@ -120,6 +120,12 @@ def test_a_last_scan_before_the_horizon_hides_the_state_there():
     assert observed(history, PREDICTIONS, reading={"after_last_check": "unchanged"}) == OBSERVED
 
 
+def test_censoring_at_the_last_scan_may_not_remove_every_death():
+    history = rows("id,ill,ill.s,srv,srv.s " + " ".join(f"{n},1,0,2,1" for n in range(1, 6)) + " 6,3,1,6,0")
+    with pytest.raises(InputError, match='remove nearly every "srv"'):
+        run(history, PREDICTIONS, reading={"after_last_check": "censor"})
+
+
 def test_a_last_scan_that_hides_nothing_at_the_horizon_is_accepted():
     history = SCANS.replace("1,2,0,2,1", "1,1,0,2,1").replace("2,2,0,2,0", "2,1,0,2,0")
     assert observed(history.replace("6,5,0,5,0", "6,5,0,6,0"), PREDICTIONS) == OBSERVED

@@ -173,6 +173,12 @@ def test_the_digest_follows_content_and_reading():
     assert len({one.digest for one in [*digests, load(SPELLS, PREDICTIONS)]}) == 3
 
 
+def test_dates_among_the_covariates_are_days_on_the_clock_of_the_history():
+    planned = as_dates(rows("id,planned 1,3 2,2 3,8 4,4 5,9 6,5"), ["planned"])
+    follow_up = load(SAME_STUDY["spells, dates"], PREDICTIONS, planned)
+    assert list(follow_up.columns["planned"]) == [3, 2, 8, 4, 9, 5]
+
+
 COX = {"censoring": "cox", "covariates": ["x"]}
 DEATHS = "".join(f"{person},0,1,1,3\n" for person in range(7, 20))
 REFUSED = [
@@ -206,6 +212,7 @@ REFUSED = [
     ),
     ([rows("id,srv,srv.s,ill,ill.s 1,3,1,1,1 2,6,0,6,0")], {}, "final state, yet people leave it"),
     ([rows("id,time,state 1,1,3 2,2,2 3,6,2 4,6,2 5,6,1")], {}, "Name the absorbing states"),
+    ([rows("id,time,state,status 1,1,3,1 2,2,2,0 3,6,1,0")], {}, "censored in states 1 and 2"),
     ([MSTATE.replace("1,1,2,0,2,0", "1,1,2,0,2,1")], {}, "two exits from one spell of person 1"),
     ([MSM.replace("4,4,2", "4,4,99")], {}, "add up to 1 without state 99"),
     ([rows("id,start,stop,state 1,0,2,1 1,2,5,2 2,0,5,1")], {}, "state occupied during each spell"),

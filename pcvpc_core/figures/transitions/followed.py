@@ -9,7 +9,7 @@ from pcvpc_core.figures.spec import Axis, Color, Dash, Figure, Labels, Line, Mar
 from pcvpc_core.figures.transitions.residuals import titled
 from pcvpc_core.figures.transitions.weights import PANEL_HEIGHT, probability_histogram, weight_histogram
 from pcvpc_core.transitions import ResidualResult
-from pcvpc_core.transitions.diagnostics import summarise_weights, trust
+from pcvpc_core.transitions.diagnostics import trust
 from pcvpc_core.transitions.exploration import round_times, weighting_at
 from pcvpc_core.transitions.statements import setting
 from pcvpc_core.wording import label
@@ -88,7 +88,7 @@ def horizons_figure(result: ResidualResult, horizon: float | None = None) -> Fig
         weight_histogram(weighting.uncapped, sample.cohort.ids, title=f"Weights at horizon {label(horizon)}"),
         probability_histogram(weighting.model.at_horizon, weighting.uncapped),
     ]
-    verdict = trust(summarise_weights(weighting.uncapped, weighting.model.at_horizon)).text
+    verdict = trust(weighting.summary).text
     caption = (
         f"At horizon {label(horizon)}: {verdict} The censoring model is refitted for each horizon, with no cap. "
         f"There is no residual, since predictions belong to one horizon. {setting(sample)}"

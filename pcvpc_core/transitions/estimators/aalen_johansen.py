@@ -37,6 +37,12 @@ class Spells:
     def next_state(self) -> Ints:
         return np.where(self.target == NO_TRANSITION, self.source, self.target)
 
+    def state_at(self, time: float) -> Ints:
+        """Per person, the state occupied then or, if follow-up ended earlier, last. All must have begun."""
+        begun = self.start < time
+        latest = begun & (self.is_last | ~np.roll(begun, -1))
+        return np.where(self.stop <= time, self.next_state, self.source)[latest]
+
 
 class AalenJohansen:
     """The chance of each state at the horizon, for people who all start in one state at time 0."""

@@ -87,12 +87,12 @@ class PartialLikelihood:
         )
 
 
-def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | float = 0.0) -> CoxFit:
-    """Newton's method from `start`, halving any step that lowers the likelihood."""
+def fit_cox(sets: RiskSets, design: Floats, counts: Floats, near: CoxFit | None = None) -> CoxFit:
+    """Newton's method, halving any step that lowers the likelihood. Resamples start from the fit `near` them."""
     likelihood = PartialLikelihood(sets, design, counts)
-    coefficients = np.zeros((len(counts), len(design))) + start
+    coefficients = np.zeros((len(counts), len(design))) + (near.coefficients if near else 0)
     step, best = np.zeros_like(coefficients), np.full(len(counts), -np.inf)
-    known = None
+    known = near.information.repeat(len(counts), axis=0) if near else None
     with np.errstate(all="ignore"):
         for _ in range(MOST_STEPS):
             value, gradient, information = likelihood.derivatives(coefficients, known)
@@ -105,7 +105,7 @@ def fit_cox(sets: RiskSets, design: Floats, counts: Floats, start: Floats | floa
             if not unsettled.any():
                 break
             # In resamples only the coefficients matter, and near them the costly information barely changes.
-            known = information if len(counts) > 1 and np.abs(step).max() < SHORT_STEP else None
+            known = information if near and np.abs(step).max() < SHORT_STEP else None
         risk = np.exp(coefficients @ design)
         return CoxFit(coefficients, information, risk, likelihood.baseline(risk), unsettled)
 

@@ -44,8 +44,11 @@ def labels(column: pd.Series, *, any_case: bool = False) -> pd.Series:
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Distinct labels, numbers first and by value."""
-    distinct = sorted(set(names))
-    return sorted(distinct, key=lambda name: float(name) if _NUMBER.fullmatch(name) else np.inf)
+    return sorted(sorted(set(names)), key=_value)
+
+
+def _value(name: str) -> float:
+    return float(name) if name.isdecimal() or _NUMBER.fullmatch(name) else np.inf
 
 
 def named(name: str, names: Iterable[str]) -> str | None:

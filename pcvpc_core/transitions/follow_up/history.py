@@ -42,8 +42,8 @@ class History:
     notes: list[Finding] = field(default_factory=list)
     absorbing_doubt: str = ""
     """Why this table cannot show which states absorb, if it cannot."""
-    last_check: Floats | None = None
-    """Per row, the time after which a change of state would have gone unseen, or infinity."""
+    last_check: pd.Series | None = None
+    """By id, the time after which a change of state would have gone unseen, or infinity."""
 
     @property
     def predicted(self) -> list[str]:

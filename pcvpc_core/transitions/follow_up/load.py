@@ -7,29 +7,17 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Source, Table, read_table
 from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
-from pcvpc_core.transitions.follow_up.cells import in_order, labels, named, people, refuse
+from pcvpc_core.transitions.follow_up.cells import in_order, labels, named, refuse
 from pcvpc_core.transitions.follow_up.history import History
+from pcvpc_core.transitions.follow_up.joining import Join, Keyed
 from pcvpc_core.transitions.follow_up.layouts import TO_SPELLS
-from pcvpc_core.transitions.follow_up.model import FollowUp, TableUse
-from pcvpc_core.transitions.follow_up.predictions import (
-    THE_EVENT,
-    Predictions,
-    find_predictions,
-    is_long,
-    is_uncertainty,
-)
-from pcvpc_core.transitions.follow_up.roles import (
-    ONE_ROW_EACH,
-    ROLE_NAMES,
-    Reading,
-    first_column,
-    read_as_history,
-)
+from pcvpc_core.transitions.follow_up.model import FollowUp
+from pcvpc_core.transitions.follow_up.predictions import THE_EVENT, Predictions, find_predictions, is_long
+from pcvpc_core.transitions.follow_up.roles import ONE_ROW_EACH, Reading, read_as_history
 from pcvpc_core.transitions.settings import FollowUpSettings
-from pcvpc_core.wording import counted, listed
+from pcvpc_core.wording import listed
 
 MOST_STATES = 20
 RECOGNISED = FollowUpSettings()
@@ -44,34 +32,33 @@ def load_follow_up(history: Source, *tables: Source, settings: FollowUpSettings 
     given = [read_table(source) for source in (history, *tables)]
     main, reading = _find_history(given, settings)
     ordered = [main, *(table for table in given if table is not main)]
-    id_columns = [_id_column(table, reading.roles["id"]) for table in ordered]
-    row_ids = [_ids(table, column) for table, column in zip(ordered, id_columns, strict=True)]
-    taken = [reading.columns, *({column} for column in id_columns[1:])]
-    found = find_predictions(
-        list(zip(ordered, row_ids, taken, strict=True)), settings.predictions, _states_in(main, reading)
-    )
+    keyed = [
+        Keyed.of(table, reading.roles["id"], reading.columns if table is main else set()) for table in ordered
+    ]
+    rests = [(one.table.name, one.rest) for one in keyed]
+    found = find_predictions(rests, settings.predictions, _states_in(main, reading))
     predictions = _one_or_two([model for models in found for model in models], ordered, settings)
-    source = History(main, reading, settings, row_ids[0], predictions[0])
-    ids = pd.Index(in_order(row_ids[0].unique()), dtype=object)
+    source = History(main, reading, settings, keyed[0].ids, predictions[0])
+    ids = pd.Index(in_order(source.ids.unique()), dtype=object)
     seen, spells = _coded(TO_SPELLS[reading.layout](source), ids, main.name)
     states, predictions = _matched(predictions, seen, spells)
-    columns, covariates, uses = _joined(ordered, row_ids, taken, found, ids, source)
+    join = Join(source, ids)
+    for one, models in zip(keyed, found, strict=True):
+        join.add(one, models)
     return FollowUp(
         inputs=tuple(table.file for table in given),
         settings=settings,
-        tables=uses,
+        tables=tuple(join.uses),
         reading=reading,
         ids=ids,
         states=states,
         spells=spells,
         predictions=predictions,
-        columns=columns,
-        covariates=covariates,
-        findings=(*source.notes, *_unmatched(uses, row_ids)),
+        columns=pd.DataFrame(join.columns, index=pd.RangeIndex(len(ids))),
+        covariates=tuple(join.covariates),
+        findings=(*source.notes, *join.findings),
         absorbing_doubt=source.absorbing_doubt,
-        last_check=None
-        if source.last_check is None
-        else source.last_check[pd.Index(source.ids).get_indexer(ids)],
+        last_check=source.last_check,
     )
 
 
@@ -108,26 +95,6 @@ def _refuse_rivals(readings: list[tuple[Table, Reading]], chosen: Reading) -> No
         raise InputError(
             f"{listed(rivals)} are each an event history. Give one, or join them into one table."
         )
-
-
-def _id_column(table: Table, like: str) -> str:
-    column = named(like, table.frame.columns) or first_column(table.frame, ROLE_NAMES["id"])
-    if column is None:
-        raise InputError(
-            f'{table.name} has no id column. Add "{like}": rows are joined by id, never by position.'
-        )
-    return column
-
-
-def _ids(table: Table, column: str) -> pd.Series:
-    ids = labels(table.frame[column])
-    if ids.empty:
-        raise InputError(f"{table.name} has no rows.")
-    if len(empty := np.flatnonzero(ids == "") + 1):
-        raise InputError(
-            f'{table.name}: "{column}" is empty in data row {listed(empty)}. Fill it in, or drop the row.'
-        )
-    return ids
 
 
 def _states_in(table: Table, reading: Reading) -> list[str]:
@@ -212,70 +179,3 @@ def _matched(
         states = states + unseen
         matched.append(model.renamed(spelling))
     return tuple(states), tuple(matched)
-
-
-def _joined(
-    tables: list[Table],
-    row_ids: list[pd.Series],
-    taken: list[set[str]],
-    found: list[list[Predictions]],
-    ids: pd.Index,
-    history: History,
-) -> tuple[pd.DataFrame, tuple[str, ...], tuple[TableUse, ...]]:
-    columns: dict[str, pd.Series] = {}
-    covariates: list[str] = []
-    uses = []
-    for table, own_ids, used, models in zip(tables, row_ids, taken, found, strict=True):
-        person, before = ids.get_indexer(own_ids), len(covariates)
-        used = used.union(*({*model.columns.values(), *model.target_columns.values()} for model in models))
-        reading = read_as_history(table, RECOGNISED)
-        outcomes = (reading.columns if reading else set()) | {"trans"}
-        free = table.frame.drop(
-            columns=[name for name in table.frame if name in used or is_uncertainty(name)]
-        )
-        for name, column in _per_person(free, person, history, ids).items():
-            if name in columns and columns[name].equals(column):
-                continue
-            unique_name = f"{name} ({table.name})" if name in columns else name
-            columns[unique_name] = column
-            covariates += [unique_name] * (name not in outcomes)
-        kinds = {
-            "history": table is history.table,
-            "predictions": models,
-            "covariates": len(covariates) > before,
-        }
-        uses.append(
-            TableUse(
-                table.name,
-                table.frame,
-                tuple(kind for kind, has in kinds.items() if has),
-                person < 0,
-                table.skipped,
-            )
-        )
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(ids))), tuple(covariates), tuple(uses)
-
-
-def _per_person(frame: pd.DataFrame, person: np.ndarray, history: History, ids: pd.Index) -> pd.DataFrame:
-    """The columns that never change within a person, with dates as days on the history's clock."""
-    groups = frame[person >= 0].groupby(person[person >= 0])
-    values = groups.first().loc[:, groups.nunique().max() <= 1].reindex(range(len(ids)))
-    for name in values.select_dtypes("datetime"):
-        origin = values[name].min()
-        if history.origin is not None:
-            origin = history.origin.groupby(ids.get_indexer(history.ids)).first()
-        values[name] = (values[name] - origin) / np.timedelta64(1, "D")
-    return values
-
-
-def _unmatched(uses: tuple[TableUse, ...], row_ids: list[pd.Series]) -> list[Finding]:
-    return [
-        Finding(
-            "caution",
-            f"Left out of {use.name}: {counted(int(use.unmatched.sum()), 'row')} of {people(ids[use.unmatched])}, "
-            "with no event history.",
-            "data",
-        )
-        for use, ids in zip(uses, row_ids, strict=True)
-        if use.unmatched.any()
-    ]

@@ -6,7 +6,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.arrays import Flags, Floats
+from pcvpc_core.arrays import Flags, Ints
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import InputFile
 from pcvpc_core.transitions.estimators.aalen_johansen import NO_TRANSITION, Spells
@@ -48,8 +48,8 @@ class FollowUp:
     findings: tuple[Finding, ...]
     absorbing_doubt: str
     """Why the layout cannot show which states absorb, if it cannot."""
-    last_check: Floats | None
-    """Per person, the time after which a change of state would have gone unseen, or infinity."""
+    last_check: pd.Series | None
+    """By id, the time after which a change of state would have gone unseen, or infinity."""
 
     def __repr__(self) -> str:
         return f"FollowUp({len(self.ids):,} people, states {', '.join(self.states)}, {self.reading.layout})"
@@ -79,6 +79,9 @@ class FollowUp:
             absorbs |= np.isin(self.states, self.predictions[0].never_left)
         absorbs[spells.source[spells.is_first & (spells.stop > spells.start)]] = False
         return tuple(state for state, absorbing in zip(self.states, absorbs, strict=True) if absorbing)
+
+    def codes(self, states: tuple[str, ...]) -> Ints:
+        return np.array([self.states.index(state) for state in states], dtype=np.intp)
 
     def history_of(self, person: str) -> pd.DataFrame:
         """One person's spells, on the clock of the input."""

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.tables import Table, find_column
+from pcvpc_core.tables import find_column
 from pcvpc_core.tables.roles import plain
 from pcvpc_core.transitions.follow_up.cells import canonical, labels, named, numbers, refuse
 from pcvpc_core.transitions.follow_up.roles import first_column
@@ -90,19 +90,18 @@ def is_uncertainty(column: str) -> bool:
 
 
 def find_predictions(
-    tables: list[tuple[Table, pd.Series, set[str]]], given: dict[str, str], states: list[str]
+    tables: list[tuple[str, pd.DataFrame]], given: dict[str, str], states: list[str]
 ) -> list[list[Predictions]]:
-    """The sets in each table, which comes with its ids and the columns that have another role.
+    """The sets in each table, given as its name and its free columns by id. The history comes first.
 
     `states` are those that the history is known to have. A lone "risk" or "p53" is more likely a covariate, so
     such columns count only if nothing else does.
     """
     for doubtful in (False, True):
         found = []
-        for table, ids, taken in tables:
-            frame = table.frame.drop(columns=list(taken)).set_axis(ids.to_numpy())
+        for number, (file, frame) in enumerate(tables):
             families = _given(frame, given) if given else _families(frame, states, doubtful=doubtful)
-            found.append(_read(table.name, frame, families, is_history=len(taken) > 1))
+            found.append(_read(file, frame, families, is_history=number == 0))
         if any(found):
             break
     return found
@@ -162,9 +161,8 @@ def _families(frame: pd.DataFrame, states: list[str], *, doubtful: bool) -> list
         for columns in families.values()
         if set(columns) & set(states) or (len(columns) > 1 and all(map(str.isdecimal, columns)))
     ]
-    return found or [bare] * (
-        len(bare) > 1 and all(frame[column].dtype.kind == "f" for column in bare.values())
-    )
+    are_probabilities = len(bare) > 1 and all(frame[column].dtype.kind == "f" for column in bare.values())
+    return found or ([bare] if are_probabilities else [])
 
 
 def _target_columns(frame: pd.DataFrame, *, is_history: bool) -> dict[str, str]:

@@ -21,9 +21,8 @@ STRAY_SHARE = 0.005
 def from_state_times(history: History) -> pd.DataFrame:
     initial, states = _entry_states(history)
     start = history.times(history.column("start")) if history.has("start") else 0.0
-    times, entered = map(
-        np.array, zip(*(_entry(history, *pair) for pair in history.reading.entries.values()), strict=True)
-    )
+    columns = [_entry(history, *pair) for pair in history.reading.entries.values()]
+    times, entered = map(np.array, zip(*columns, strict=True))
     end = _end_of_follow_up(history, np.fmax.reduce(times))
     end = _allowing_for_last_checks(history, times, entered, end)
     if late := int((entered & (times > end)).sum()):
@@ -82,13 +81,25 @@ def _allowing_for_last_checks(history: History, times: Floats, entered: Flags, e
         return end
     who = f"For {people(history.ids[early])}, one state is censored before follow-up ends."
     if history.settings.after_last_check == "censor":
+        _refuse_censoring_by_outcome(history, events, checked)
         history.note(f"{who} They are censored then.")
         return np.minimum(end, checked)
     history.note(f"{who} They are taken not to have entered it afterwards.")
     strays = early.mean() < STRAY_SHARE and (checked > events.min(axis=0))[early].all()
     if history.settings.after_last_check == "ask" and not strays:
-        history.last_check = checked
+        history.last_check = pd.Series(checked, history.ids).groupby(level=0).min()
     return end
+
+
+def _refuse_censoring_by_outcome(history: History, events: Floats, checked: Floats) -> None:
+    """Where every death has a last scan before it, censoring at that scan would leave no deaths."""
+    firsts = np.isfinite(events) & (events == events.min(axis=0))
+    for name, first, time in zip(history.reading.entries, firsts, events, strict=True):
+        if first.sum() >= 5 and (checked < time)[first].mean() > 0.9:
+            raise InputError(
+                f'{history.table.name}: censoring at the last check would remove nearly every "{name}" that is a first '
+                "event. Take the state as unchanged (--after-last-check unchanged), or add a column of end times."
+            )
 
 
 def _end_of_follow_up(history: History, last_seen: Floats) -> Floats:
