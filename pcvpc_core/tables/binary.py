@@ -36,7 +36,9 @@ def sheet_of(frame: pd.DataFrame, origin: Sheet) -> Sheet:
     rows = SplitRows([_plain(column) for column in arrow_table(frame).to_batches()[0].columns])
     labels = [str(name) for name in frame]
     units = [origin.units.get(name, "") for name in labels]
-    return Sheet(origin.name, origin.file, labels, lambda: iter([Block(rows)]), units=units)
+    sheet = Sheet(origin.name, origin.file, labels, lambda: iter([Block(rows)]), units=units)
+    sheet.identifiers |= origin.identifiers
+    return sheet
 
 
 def _sheet(member: Member, batches: Callable[[], Iterator[pa.RecordBatch]]) -> Sheet:

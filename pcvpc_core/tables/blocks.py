@@ -19,6 +19,8 @@ from pcvpc_core.arrays import Flags
 
 Bytes = NDArray[np.uint8]
 NEWLINE = ord("\n")
+TITLE_LINE, EMPTY_LINE, COMMENT_LINE = "TABLE NO. line", "empty line", "comment line"
+MOST_COMMENTS = 10_000
 
 
 class Rows(ABC):
@@ -119,3 +121,7 @@ class Block:
     """The broken line is where the file ends."""
     done: float = 1
     """Roughly what share of the file has been read."""
+
+
+def mostly_comments(skipped: Counter[str], rows: int) -> bool:
+    return skipped.total() - skipped[EMPTY_LINE] > MOST_COMMENTS + 2 * rows

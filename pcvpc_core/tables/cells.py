@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pcvpc_core.arrays import Flags, Floats
-from pcvpc_core.tables.dates import as_dates
+from pcvpc_core.tables.dates import as_dates, without_zone
 
 MISSING = r"(?i)^(|\.|-|na|n/a|#n/a|<na>|[+-]?nan|null|\*+)$"
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -34,7 +34,11 @@ def parse_numbers(cells: pa.Array, decimal: str = ".") -> tuple[Floats, Flags]:
     try:
         return _floats(_with_points(cells, decimal)), np.zeros(len(cells), bool)
     except pa.ArrowInvalid:
-        return _unusual_numbers(pc.utf8_trim_whitespace(cells.fill_null("")), decimal)
+        return _unusual_numbers(_trimmed(cells), decimal)
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
 
 
 def _floats(cells: pa.Array) -> Floats:
@@ -73,10 +77,8 @@ def _matches(cells: pa.Array, pattern: str) -> Flags:
 
 def decimal_mark(cells: Collection[str], usual: str) -> str:
     """The mark that a sample of cells shows beyond doubt, or else the `usual` one if they use it."""
-    seen = {
-        mark: [cell for cell in cells if re.fullmatch(rf"-?\d*[{mark}]\d+(?i:e[+-]?\d+)?", cell)]
-        for mark in ".,"
-    }
+    text = "\n".join(cells)
+    seen = {mark: re.findall(rf"(?m)^-?\d*[{mark}]\d+(?i:e[+-]?\d+)?$", text) for mark in ".,"}
     certain = [mark for mark in seen if not all(re.match(GROUPED % mark, cell) for cell in seen[mark])]
     return certain[0] if certain else usual if seen[usual] else "."
 
@@ -84,11 +86,7 @@ def decimal_mark(cells: Collection[str], usual: str) -> str:
 def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
     """A column as numbers if every cell is one, else as dates, else as text."""
     if pa.types.is_temporal(cells.type):
-        return (
-            pd.to_datetime(cells.to_pandas(date_as_object=False), utc=True)
-            .dt.tz_localize(None)
-            .dt.as_unit("us")
-        )
+        return without_zone(pd.to_datetime(cells.to_pandas(date_as_object=False), utc=True))
     values, words = parse_numbers(cells, decimal)
     if not words.any():
         if not (np.isfinite(values).all() and (values == np.rint(values)).all()):
@@ -97,7 +95,7 @@ def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
             return pd.Series(values.astype(np.int64))
         if not _matches(cells.cast(pa.string()), r"^\s*\d+\s*$").all():  # long ids keep every digit as text
             return pd.Series(values, copy=True)
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+    cells = _trimmed(cells)
     text = pc.if_else(_matches(cells, MISSING), None, cells).to_pandas().astype(object)
     if dates := as_dates(text):
         return dates[0] if len(dates) == 1 else text
@@ -107,8 +105,31 @@ def typed(cells: pa.Array, decimal: str = ".") -> pd.Series:
     return text
 
 
+def identifiers(cells: pa.Array, decimal: str = ".") -> pd.Series:
+    """Like `typed`, but as text where a number would lose something, as with 007 and 1.10."""
+    numbers = typed(cells, decimal)
+    if numbers.dtype == object or not pa.types.is_string(cells.type):
+        return numbers
+    cells = _with_points(_trimmed(cells), decimal)
+    if not _matches(cells, r"^(0\d+|\d+\.\d*[1-9]0+)$").any():
+        return numbers
+    text = cells.to_pandas().astype(object)
+    text = text.mask(numbers % 1 == 0, text.groupby(numbers).transform("first"))  # 007 and 7 are one
+    return text.where(numbers.notna(), None)
+
+
+def spelling_matters(column: pd.Series) -> bool:
+    """Whether it holds identifiers that are one number, such as 1.1 and 1.10."""
+    if column.dtype != object:
+        return False
+    values, words = numbers_of(column.dropna().drop_duplicates())
+    return not words.any() and len(np.unique(values)) < len(values)
+
+
 def numbers_of(column: pd.Series) -> tuple[Floats, Flags]:
     """`parse_numbers` for a column of a frame."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy(float, copy=True), np.zeros(len(column), bool)
     return parse_numbers(cells_of(column))
 
 

@@ -31,8 +31,11 @@ def as_dates(text: pd.Series) -> list[pd.Series]:
     for spelling in spellings:
         if pd.isna(pd.to_datetime(first, format=spelling, errors="coerce")):
             continue
-        dates = pd.to_datetime(text, format=spelling, errors="coerce", utc=True)
-        dates = dates.dt.tz_localize(None).dt.as_unit("us")
+        dates = without_zone(pd.to_datetime(text, format=spelling, errors="coerce", utc=True))
         if dates.count() == len(filled) and not any(dates.equals(other) for other in readings):
             readings.append(dates)
     return readings
+
+
+def without_zone(dates: pd.Series) -> pd.Series:
+    return dates.dt.tz_localize(None).dt.as_unit("us")

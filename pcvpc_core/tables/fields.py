@@ -8,7 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from pcvpc_core.tables.blocks import NEWLINE, AlignedRows, Block, Bytes, Rows, SplitRows
+from pcvpc_core.tables.blocks import (
+    COMMENT_LINE,
+    EMPTY_LINE,
+    NEWLINE,
+    AlignedRows,
+    Block,
+    Bytes,
+    Rows,
+    SplitRows,
+    mostly_comments,
+)
 from pcvpc_core.tables.cells import LOOKS_NUMERIC
 from pcvpc_core.tables.layout import Layout, split
 
@@ -79,14 +89,17 @@ def line_by_line(stretches: list[str], layout: Layout, skipped: Counter[str]) ->
     quoted_field = rf'(?<![^\n{re.escape(layout.separator)}])"(?:[^"]|""){{0,1000}}"'
     for stretch in stretches:
         titles.append(len(rows))
-        for line in re.findall(rf"(?:{quoted_field}|[^\n])*+\n?", stretch)[:-1]:
+        for match in re.finditer(rf"(?s)(?=.)(?:{quoted_field}|[^\n])*+\n?", stretch):
+            line = match[0]
             cells = split(line.removesuffix("\n"), layout.separator)
             short = len(cells) < width or (bool(layout.fields) and len(line) < layout.fields[-1].stop)
             cut = short and not line.endswith("\n")
+            if mostly_comments(skipped, len(rows)):
+                return block(line.strip())
             if not any(cells):
-                skipped["empty line"] += 1
+                skipped[EMPTY_LINE] += 1
             elif _is_note(cells, width):
-                skipped["comment line"] += 1
+                skipped[COMMENT_LINE] += 1
             elif cut or len(cells) < width or any(cells[width:]):
                 return block(line.strip(), cut)
             else:

@@ -43,12 +43,17 @@ ROLE_WORDS = {
     "row": "row key",
 }
 
+CLOCK_ROLES = ("time", "tad", "nominal")
+DAY_COLUMNS = ("DATE", "DAT1", "DAT2", "DAT3")
+
 BELOW_LIMIT = r"(?i)[<≤]|(blq|bql|bloq|blloq|blod|lloq|loq|below)\b"
 PERHAPS_BELOW_LIMIT = r"(?i)(n\W?[dq]|bdl|bld|lod)\b|(no[nt]\W?|un)(detec|quant)|trace"
 """ND stands for "not detected" as often as for "not done"."""
 ABOVE_LIMIT = r"(?i)[>≥]|(alq|aql|aloq|uloq|above)\b"
-YES = ("y", "yes", "true", "t", "blq", "bql", "bloq", "alq", "aloq")
-NO = ("n", "no", "false", "f")
+FLAG_WORDS = {
+    **dict.fromkeys(("y", "yes", "true", "t", "blq", "bql", "bloq", "alq", "aloq"), 1),
+    **dict.fromkeys(("n", "no", "false", "f"), 0),
+}
 
 NOTHING = (-99, -999)
 """What data sets write for a missing number where a cell may not be empty."""

@@ -32,7 +32,7 @@ def is_known_name(label: str) -> bool:
 def find_column(columns: Iterable[str], spellings: Iterable[str]) -> str | None:
     """The column that has the earliest of the spellings, whatever its case and punctuation."""
     names = list(columns)
-    by_plain_name = {plain(name): name for name in reversed(names) if plain(name)}
+    by_plain_name = {key: name for name in reversed(names) if (key := plain(name))}
     for spelling in spellings:
         if found := spelling if spelling in names else by_plain_name.get(plain(spelling)):
             return found
@@ -62,7 +62,9 @@ def _value_column(columns: Sequence[str], roles: dict[str, str]) -> str | None:
     return others[0] if len(others) == 1 and roles.keys() >= {"id", "time"} else None
 
 
-def recognise_producer(columns: Sequence[str]) -> str | None:
+def recognise_producer(columns: Sequence[str], *, titled: bool = False) -> str | None:
+    if titled:
+        return "NONMEM"
     for producer, signatures in PRODUCERS.items():
         if any(all(find_column(columns, [name]) for name in names) for names in signatures):
             return producer

@@ -3,23 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Floats
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables.blocks import Block, Rows, joined
-from pcvpc_core.tables.cells import GROUPED, numbers_of, parse_numbers, typed
+from pcvpc_core.tables.blocks import EMPTY_LINE, Block, Rows, joined, mostly_comments
+from pcvpc_core.tables.cells import GROUPED, identifiers, numbers_of, parse_numbers, typed
 from pcvpc_core.tables.dates import as_dates
 from pcvpc_core.tables.files import InputFile
-from pcvpc_core.tables.roles import recognise_producer, split_unit
+from pcvpc_core.tables.names import ROLE_NAMES
+from pcvpc_core.tables.roles import find_column, recognise_producer, split_unit
 from pcvpc_core.wording import listed
 
 MOST_CELLS = 200_000_000
 MOST_COLUMNS = 2_000
-MOST_SPARE_LINES = 1_100_000
+MOST_EMPTY_LINES = 1_100_000
 """A spreadsheet may export all of its million empty rows."""
 
 
@@ -32,6 +34,10 @@ class Table:
     units: Mapping[str, str] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)
     """Kind of line ("empty line") -> how many of them were not data."""
+    titles: Sequence[int] = ()
+    """The places of the rows that have a "TABLE NO." line above them."""
+    cut: bool = False
+    """The file ends in the middle of a further row."""
 
     def numbers(self, column: str) -> Floats:
         """A column that must be numeric, with NaN where a cell is empty."""
@@ -87,6 +93,8 @@ class Sheet:
                 self.places[column] = place
                 if unit := unit or "".join(units[place : place + 1]):
                     self.units[column] = unit
+        self.identifiers = {find_column(self.places, [name]) for name in ROLE_NAMES["id"]}
+        """The columns that name subjects, and so keep their spelling."""
 
     @property
     def columns(self) -> list[str]:
@@ -99,13 +107,13 @@ class Sheet:
     @property
     def producer(self) -> str | None:
         """The program that wrote it, if its columns or titles tell."""
-        return "NONMEM" if self.top.titles else recognise_producer(self.columns)
+        return recognise_producer(self.columns, titled=bool(self.top.titles))
 
     def blocks(self, *, may_be_cut: bool = False) -> Iterator[Block]:
-        count = spare = 0
+        count, skipped = 0, Counter[str]()
         for block in self._blocks():
-            count, spare = count + len(block.rows), spare + sum(block.skipped.values())
-            if spare > MOST_SPARE_LINES + 2 * count:
+            count, skipped = count + len(block.rows), skipped + block.skipped
+            if skipped[EMPTY_LINE] > MOST_EMPTY_LINES + 2 * count or mostly_comments(skipped, count):
                 raise InputError(
                     f"{self.name} is mostly empty lines or comments. Check that it is the right file."
                 )
@@ -121,8 +129,26 @@ class Sheet:
         if not count:
             raise InputError(f"{self.name} has a header but no rows. Export the table again.")
 
-    def read(self) -> Table:
-        return self.table(list(self.within_limit(self.blocks())))
+    def varies(self, column: str) -> bool:
+        """Reads no further than the first change."""
+        spellings = set()
+        for block in self.blocks(may_be_cut=True):
+            spellings.update(block.rows.cells(self.places[column]).unique().to_pylist())
+            if len(spellings) > 1:
+                return True
+        return False
+
+    def read(self, *, may_be_cut: bool = False) -> Table:
+        blocks = list(self.within_limit(self.blocks(may_be_cut=may_be_cut)))
+        offsets = accumulate((len(block.rows) for block in blocks), initial=0)
+        return replace(
+            self.table(joined([block.rows for block in blocks])),
+            skipped=dict(sum((block.skipped for block in blocks), Counter[str]())),
+            titles=[
+                offset + row for offset, block in zip(offsets, blocks, strict=False) for row in block.titles
+            ],
+            cut=blocks[-1].cut,
+        )
 
     def within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """For blocks that will all be kept in memory."""
@@ -136,16 +162,14 @@ class Sheet:
                 )
             yield block
 
-    def table(self, blocks: Sequence[Block]) -> Table:
-        frame = self.frame(joined([block.rows for block in blocks]))
-        skipped = sum((block.skipped for block in blocks), Counter[str]())
-        return Table(frame, self.name, self.file, self.units, dict(skipped))
-
-    def frame(self, rows: Rows) -> pd.DataFrame:
-        columns = {column: typed(rows.cells(place), self.decimal) for column, place in self.places.items()}
+    def table(self, rows: Rows) -> Table:
+        columns = {
+            column: (identifiers if column in self.identifiers else typed)(rows.cells(place), self.decimal)
+            for column, place in self.places.items()
+        }
         frame = pd.DataFrame(columns, copy=False)
         frame.index = pd.RangeIndex(1, len(rows) + 1)
-        return frame
+        return Table(frame, self.name, self.file, self.units)
 
     def numbers(self, rows: Rows, column: str) -> Floats:
         """NaN where a cell is empty or a word."""

@@ -36,12 +36,13 @@ def open_sheets(source: Source, name: str = "table") -> list[Sheet]:
         name, found = file.name, list(members(file))
     sheets: list[Sheet] = []
     refusals: list[InputError] = []
-    for member in _run_files(found):
+    run = _run_files(found)
+    for member in run or found:
         with _noted(refusals):
             for part in worksheets(member):
                 with _noted(refusals):
                     sheets.append(binary_sheet(part) or text_sheet(part))
-    if not sheets:
+    if not sheets or (run and refusals):
         raise refusals[0] if refusals else InputError(f"{name} is empty. Check that it is the right one.")
     return [sheet for sheet in sheets if any(map(is_known_name, sheet.header))] or sheets
 
@@ -62,7 +63,7 @@ def _run_files(found: list[Member]) -> list[Member]:
         ]
         if all(matches[: len(required)]):
             return [member for match in matches for member in match]
-    return found
+    return []
 
 
 def _in_folder(folder: Path) -> list[Member]:

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables.blocks import NEWLINE, Block, Bytes
+from pcvpc_core.tables.blocks import EMPTY_LINE, NEWLINE, TITLE_LINE, Block, Bytes
 from pcvpc_core.tables.fields import aligned_rows, line_by_line, regular_rows
 from pcvpc_core.tables.layout import SAMPLE_LINES, TITLE, Layout, find_layout
 from pcvpc_core.tables.names import REPORTS
@@ -20,7 +20,6 @@ from pcvpc_core.tables.unpack import Member
 
 CHUNK_BYTES = 2**21
 SAMPLE_BYTES = 2**18
-TITLE_LINE = "TABLE NO. line"
 
 
 def text_sheet(member: Member) -> Sheet:
@@ -36,24 +35,29 @@ def text_sheet(member: Member) -> Sheet:
     if layout is None:
         problem = "holds no table of two or more columns" if sample.strip() else "is empty"
         raise InputError(f"{member.name} {problem}. Check that it is the right file.")
-    blocks = partial(_blocks, member, layout)
+    first_block = lru_cache(1)(partial(_first_block, layout=layout))  # it is looked at several times
+    blocks = partial(_blocks, member, layout, first_block)
     return Sheet(member.name, member.file, layout.names, blocks, layout.decimal, layout.units)
 
 
-def _blocks(member: Member, layout: Layout) -> Iterator[Block]:
+def _blocks(member: Member, layout: Layout, first_block: Callable[[bytes], Block]) -> Iterator[Block]:
     chunks = whole_lines(member, CHUNK_BYTES)
-    *above, rest = next(chunks).split(b"\n", layout.preamble)
+    first = first_block(next(chunks))
+    # Aligned lines need so little work that handing it to another thread would cost more.
+    others = (map if layout.fields else ahead)(partial(_block, layout=layout), chunks)
+    for count, block in enumerate(chain([first], others), 1):
+        yield replace(block, done=min(count * CHUNK_BYTES / (member.size or 1), 1))
+
+
+def _first_block(chunk: bytes, layout: Layout) -> Block:
+    *above, rest = chunk.split(b"\n", layout.preamble)
     if len(above) < layout.preamble:
         above, rest = [*above, rest], b""
     first = _block(rest, layout)
     titles = sum(line.lstrip().startswith(TITLE.encode()) for line in above)
     notes = sum(bool(line.strip()) for line in above) - titles - bool(layout.header) - bool(layout.units)
     skipped = first.skipped + Counter({TITLE_LINE: titles, "line above the header": notes})
-    first = replace(first, titles=[0] * bool(titles) + list(first.titles), skipped=skipped)
-    # Aligned lines need so little work that handing it to another thread would cost more.
-    others = (map if layout.fields else ahead)(partial(_block, layout=layout), chunks)
-    for count, block in enumerate(chain([first], others), 1):
-        yield replace(block, done=min(count * CHUNK_BYTES / (member.size or 1), 1))
+    return replace(first, titles=[0] * bool(titles) + list(first.titles), skipped=skipped)
 
 
 def _block(chunk: bytes, layout: Layout) -> Block:
@@ -66,10 +70,10 @@ def _block(chunk: bytes, layout: Layout) -> Block:
     lines = np.cumsum([np.count_nonzero(stretch == NEWLINE) for stretch in stretches[:-1]], dtype=int)
     if (rows := regular_rows(data, layout, quoted=b'"' in chunk)) is not None:
         return Block(rows, lines.tolist(), skipped)
-    filled_lines, empty = re.subn(rb"\n[ \t,;\r]*(?=\n)", b"", b"\n" + chunk)
+    filled_lines, empty = re.subn(rb'\n(?:[ \t,;\r]|"")*+(?=\n)', b"", b"\n" + chunk)
     if empty:
         block = _block(filled_lines[1:], layout)
-        return replace(block, skipped=block.skipped + Counter({"empty line": empty}))
+        return replace(block, skipped=block.skipped + Counter({EMPTY_LINE: empty}))
     return line_by_line([stretch.tobytes().decode() for stretch in stretches], layout, skipped)
 
 

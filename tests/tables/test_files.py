@@ -62,6 +62,7 @@ def far_cell():
         (lambda: zipped({"a.csv": CONTENT, "b.csv": CONTENT}), "several tables: table/a.csv and table/b.csv"),
         (lambda: b"ID," * 3000 + b"DV\n" + b"1," * 3000 + b"1\n", "2,000 columns"),
         (lambda: gzip.compress(CONTENT) + gzip.compress(b"\n" * 2**24) * 2000, "mostly empty lines"),
+        (lambda: gzip.compress(CONTENT + b"# a remark\n" * 20_000), "empty lines or comments"),
         (far_cell, "far outside"),
     ],
 )

@@ -34,6 +34,12 @@ def test_an_upload_needs_no_further_click(page):
     assert app.selectbox(key="roles.time").value == "TIME: 0, 1, 4, …"
 
 
+def test_a_third_table_of_covariates():
+    tables = {"cov.csv": "ID,SEX,AGE\n1,0,50\n2,1,60\n3,1,40\n4,0,30\n", "obs.csv": csv(T.observed)}
+    app = dropped(started("data"), {**tables, "sim.csv": csv(T.simulated)})
+    assert {"SEX", "AGE"} <= set(study(app).design_columns)
+
+
 def test_one_table_asks_for_the_other():
     app = dropped(started("data"), {"obs.csv": csv(T.observed)})
     assert "Add the other" in app.info[0].value

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.tables import Table
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.tables.sheet import not_numeric
+from pcvpc_core.vpc.study.clock import in_hours
 from pcvpc_core.vpc.study.limits import censoring_marks, flag_values
 from pcvpc_core.vpc.study.row_filter import Condition, passing
 
@@ -49,15 +51,21 @@ class SortedRows:
     def is_record(self) -> Flags:
         return self.kinds == Kind.RECORD
 
+    def numbers(self, role: str) -> Floats:
+        """NaN where a cell is empty or a word."""
+        return numbers_of(self.table.frame[self.roles[role]])[0]
+
+    @cached_property
     def records(self) -> Table:
         return replace(self.table, frame=self.table.frame[self.is_record])
 
     def left_out(self) -> dict[str, pd.DataFrame]:
-        groups = {reason: self.table.frame[self.kinds == kind] for kind, reason in REASONS.items()}
-        return {reason: rows for reason, rows in groups.items() if len(rows)}
+        groups = {reason: self.kinds == kind for kind, reason in REASONS.items()}
+        return {reason: self.table.frame[rows] for reason, rows in groups.items() if rows.any()}
 
 
 def sort_rows(table: Table, roles: Mapping[str, str], conditions: Sequence[Condition] = ()) -> SortedRows:
+    table = in_hours(table, roles)
     frame = table.frame
     commented = _commented(frame)
     wanted = passing(frame, conditions)

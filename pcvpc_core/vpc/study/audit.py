@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pcvpc_core.tables import recognise_producer
-from pcvpc_core.tables.blocks import Block
-from pcvpc_core.tables.text import TITLE_LINE
 from pcvpc_core.vpc.study.choice import StudyTables
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.wording import counted, label
@@ -30,7 +28,7 @@ def role_choices(tables: StudyTables) -> tuple[RoleChoices, RoleChoices]:
         roles = {**their_roles, **roles}
         samples |= {name: text for name, text in _samples(table.frame).items() if name not in samples}
     top = tables.simulated.top.rows[:SAMPLED_ROWS]
-    simulated = _samples(tables.simulated.table([Block(top)]).frame)
+    simulated = _samples(tables.simulated.table(top).frame)
     return RoleChoices(roles, samples), RoleChoices(tables.simulated_roles, simulated)
 
 
@@ -47,7 +45,7 @@ def files_table(tables: StudyTables, study: Study | None) -> pd.DataFrame:
     """`study` is None if the tables did not pair."""
     rows = []
     for place, table in enumerate([tables.observed, *(table for table, _ in tables.further)]):
-        producer = "NONMEM" if TITLE_LINE in table.skipped else recognise_producer(list(table.frame))
+        producer = recognise_producer(list(table.frame), titled=bool(table.titles))
         skipped = ", ".join(counted(count, kind) for kind, count in table.skipped.items())
         contents = counted(len(table.frame), "row") + f" ({skipped} skipped)" * bool(skipped)
         rows.append((table.name, "More columns" if place else "Observed", producer, contents))

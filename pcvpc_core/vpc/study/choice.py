@@ -20,8 +20,7 @@ from pcvpc_core.tables import (
     recognise_roles,
 )
 from pcvpc_core.tables.cells import numbers_of
-from pcvpc_core.tables.names import PSN_MATRIX, ROLE_NAMES, ROLE_WORDS, SIMULATED_BESIDE_OBSERVED
-from pcvpc_core.tables.text import TITLE_LINE
+from pcvpc_core.tables.names import CLOCK_ROLES, PSN_MATRIX, ROLE_NAMES, ROLE_WORDS, SIMULATED_BESIDE_OBSERVED
 from pcvpc_core.vpc.study.settings import StudySettings
 from pcvpc_core.vpc.study.shapes import LoneTable, from_wide, split_combined, with_parts_joined
 from pcvpc_core.wording import listed
@@ -51,7 +50,7 @@ class StudyTables:
 def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTables:
     names = ["observed", "simulated", *(f"table {number + 1}" for number in range(2, len(sources)))]
     sheets = _distinct([sheet for pair in zip(sources, names, strict=False) for sheet in open_sheets(*pair)])
-    (observed, *further), simulated, findings = _sorted_out(with_parts_joined(sheets), settings)
+    (observed, *further), simulated, findings = _sorted_out(_prepared(sheets, settings), settings)
     _check_named(settings.roles, {table.name: list(table.frame) for table in (observed, *further)}, simulated)
     _check_named(settings.simulated_roles, {}, simulated)
     simulated_roles = _simulated_roles(simulated, settings)
@@ -70,7 +69,7 @@ def choose_tables(sources: Sequence[Source], settings: StudySettings) -> StudyTa
 def other_simulation(tables: StudyTables, source: Source, settings: StudySettings) -> StudyTables:
     """The same observed table with the simulation in `source`, whose other tables may hold its predictions."""
     opened = open_sheets(source, "simulated")
-    sheets = with_parts_joined(opened)
+    sheets = _prepared(opened, settings)
     further: list[Table] = []
     if len(sheets) > 1:
         further, simulated, _ = _sorted_out(sheets, settings)
@@ -91,10 +90,30 @@ def other_simulation(tables: StudyTables, source: Source, settings: StudySetting
     )
 
 
+def _prepared(sheets: list[Sheet], settings: StudySettings) -> list[Sheet]:
+    sheets = with_parts_joined(sheets)
+    for sheet in sheets:
+        for chosen in (settings.roles, settings.simulated_roles):
+            sheet.identifiers.add(find_column(sheet.columns, [chosen.get("id", "")]))
+    return sheets
+
+
 def _simulated_roles(simulated: Sheet, settings: StudySettings) -> dict[str, str]:
     beside = find_column(simulated.columns, SIMULATED_BESIDE_OBSERVED)
     chosen = {**settings.roles, **({"dv": beside} if beside else {}), **settings.simulated_roles}
-    return roles_of(simulated.columns, chosen)
+    return with_true_replicates(simulated, roles_of(simulated.columns, chosen))
+
+
+def with_true_replicates(sheet: Sheet, roles: Mapping[str, str]) -> dict[str, str]:
+    """A column that never changes, such as NSIM, does not number the replicates. Another may."""
+    others = {role: column for role, column in roles.items() if role != "replicate"}
+    if "replicate" in roles:
+        free = [column for column in sheet.columns if column not in others.values()]
+        named = (find_column(free, [name]) for name in (roles["replicate"], *ROLE_NAMES["replicate"]))
+        for column in dict.fromkeys(filter(None, named)):
+            if sheet.varies(column):
+                return {**roles, "replicate": column}
+    return others
 
 
 def _sorted_out(
@@ -111,20 +130,28 @@ def _sorted_out(
     if len(sheets) > MOST_TABLES:
         raise too_many
     simulated = _simulation(sheets)
-    if _only_predictions(simulated) and "replicate" not in recognise_roles(simulated.columns):
+    if _only_predictions(simulated.columns) and "replicate" not in recognise_roles(simulated.columns):
         raise LoneTable(
             f"{simulated.name} holds Monolix's predictions, not its simulations. Add NAME_simulations.txt, "
             "which Monolix writes when asked to export the simulations of the VPC."
         )
-    tables = [sheet.read() for sheet in sorted(sheets, key=_only_predictions) if sheet is not simulated]
+    tables = [sheet.read() for sheet in sheets if sheet is not simulated]
+    tables.sort(key=lambda table: _unlike_observed(table, settings))
     if len(tables) > 1 and any(map(_has_replicates, tables)):
         raise too_many
     return tables, from_wide(simulated, tables[0], roles_of(list(tables[0].frame), settings.roles)), ()
 
 
+def _unlike_observed(table: Table, settings: StudySettings) -> tuple[bool, ...]:
+    """A key that sorts the observed table before predictions and covariates."""
+    roles = roles_of(columns := list(table.frame), settings.roles)
+    one_row_each = "id" in roles and table.frame[roles["id"]].is_unique
+    return "time" not in roles, _only_predictions(columns), one_row_each
+
+
 def _has_replicates(table: Table) -> bool:
-    column = recognise_roles(list(table.frame)).get("replicate")
-    return table.frame[column].nunique() > 1 if column else table.skipped.get(TITLE_LINE, 0) > 1
+    columns = filter(None, (find_column(table.frame, [name]) for name in ROLE_NAMES["replicate"]))
+    return len(table.titles) > 1 or any(table.frame[column].nunique() > 1 for column in columns)
 
 
 def _observed_roles(frame: pd.DataFrame, chosen: Mapping[str, str], simulated_value: str) -> dict[str, str]:
@@ -152,7 +179,7 @@ def roles_of(columns: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str
     recognised = {
         role: column
         for role, column in recognise_roles(columns).items()
-        if chosen.get(role) != "" and (column not in given.values() or role in ("time", "tad", "nominal"))
+        if chosen.get(role) != "" and (column not in given.values() or role in CLOCK_ROLES)
     }
     return recognised | given
 
@@ -193,16 +220,16 @@ def _distinct(sheets: list[Sheet]) -> list[Sheet]:
     return list({(sheet.name, sheet.file.path or sheet.file.content): sheet for sheet in sheets}.values())
 
 
-def _only_predictions(sheet: Sheet) -> bool:
-    return find_column(sheet.columns, ["popPred"]) is not None
+def _only_predictions(columns: Sequence[str]) -> bool:
+    return find_column(columns, ["popPred"]) is not None
 
 
 def _simulation(sheets: list[Sheet]) -> Sheet:
     """The table that numbers its replicates, or else the longest; the later one if nothing tells."""
     candidates = [sheet for sheet in sheets if re.search(PSN_MATRIX, sheet.name)] or sheets
-    numbered = [sheet for sheet in candidates if "replicate" in recognise_roles(sheet.columns)]
-    if len(numbered) == 1 and numbered[0] is sheets[-1]:
-        return numbered[0]
+    numbered = [s for s in candidates if "replicate" in with_true_replicates(s, recognise_roles(s.columns))]
+    if numbered == sheets[-1:]:
+        return sheets[-1]
     readers = {sheet: sheet.blocks(may_be_cut=True) for sheet in candidates}
     rows = dict.fromkeys(candidates, 0)
     while len(rows) > 1:  # reads no further than the second longest table goes
@@ -213,7 +240,7 @@ def _simulation(sheets: list[Sheet]) -> Sheet:
             del rows[shortest]
     longest = next(iter(rows))
     if len(candidates) == 2 and longest is candidates[0] and next(readers[longest], None) is None:
-        table = longest.table(list(longest.blocks(may_be_cut=True)))
+        table = longest.read(may_be_cut=True)
         if not (_has_replicates(table) or _starts_over(table)):
             return candidates[1]  # the first is longer only by its dose rows
     return longest

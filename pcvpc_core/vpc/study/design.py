@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats
-from pcvpc_core.tables.names import BOOKKEEPING, COVARIATES, OUTCOMES, PARAMETERS, ROLE_NAMES
+from pcvpc_core.tables.names import BOOKKEEPING, CLOCK_ROLES, COVARIATES, OUTCOMES, PARAMETERS, ROLE_NAMES
 from pcvpc_core.tables.roles import plain, recognise_roles
+from pcvpc_core.vpc.study.keys import NONMEM_DIGITS, rounded_to
 
+DESIGN_ROLES = ("id", *CLOCK_ROLES, "endpoint")
 NOT_DESIGN_ROLES = ("dv", "blq", "alq", "mdv", "evid", "replicate", "row")
 _NOT_DESIGN_NAMES = {plain(name) for role in ("dv", "blq", "alq", "replicate") for name in ROLE_NAMES[role]}
 ENOUGH_TO_RANK = 30
@@ -33,9 +35,7 @@ def design_columns(
     steady: Collection[str],
 ) -> tuple[str, ...]:
     """`varying` columns are known to change between replicates, and `steady` ones not to."""
-    certain = {
-        column for role, column in roles.items() if role in ("id", "time", "tad", "nominal", "endpoint")
-    }
+    certain = {roles.get(role) for role in DESIGN_ROLES}
     barred = {plain(name) for name in (*varying, *(roles.get(role, "") for role in NOT_DESIGN_ROLES))} - {""}
 
     def is_design(column: str) -> bool:
@@ -72,7 +72,9 @@ def possible_estimates(frame: pd.DataFrame) -> list[str]:
 
 def _is_computed(cells: pd.Series) -> bool:
     values = cells.dropna().unique()[:100] if pd.api.types.is_float_dtype(cells) else []
-    return sum(float(f"{value:.4g}") != value for value in values) > max(len(values) / 2, FEWEST_ESTIMATES)
+    return bool(
+        (rounded_to(NONMEM_DIGITS - 1, values) != values).sum() > max(len(values) / 2, FEWEST_ESTIMATES)
+    )
 
 
 def censoring_flags(records: pd.DataFrame, roles: Mapping[str, str], censored: Flags) -> list[str]:
@@ -99,10 +101,5 @@ def with_subject_values(frame: pd.DataFrame, roles: Mapping[str, str]) -> pd.Dat
     if not gappy:
         return frame
     subjects = frame.groupby(roles["id"], dropna=False)[gappy]
-    once = (subjects.count() == 1).all() & (
-        frame.groupby(roles["id"], dropna=False).head(1)[gappy].notna().all()
-    )
-    filled = frame.copy()
-    for name in once.index[once]:
-        filled[name] = subjects.transform("first")[name]
-    return filled
+    once = (subjects.count() == 1).all() & subjects.head(1).notna().all()
+    return frame.assign(**{name: subjects.transform("first")[name] for name in once.index[once]})

@@ -26,7 +26,7 @@ def endpoint_column(records: pd.DataFrame, roles: Mapping[str, str], design: Seq
 
 def repeated_samples(records: pd.DataFrame, roles: Mapping[str, str]) -> Flags:
     """The records with the subject and time of the one above, if that is the habit of the table."""
-    keys = records[[roles["id"], roles["time"]]]
-    again = (keys == keys.shift()).all(axis=1).to_numpy()
+    ids, times = (records[roles[role]].to_numpy() for role in ("id", "time"))
+    again = np.r_[False, (ids[1:] == ids[:-1]) & (times[1:] == times[:-1])]
     is_clock = roles["time"] not in (roles.get("tad"), roles.get("nominal"))
     return again & (is_clock and again.sum() >= max(5, len(again) / 5))

@@ -9,10 +9,9 @@ import pandas as pd
 from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables import Table
-from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows, sort_rows
 from pcvpc_core.vpc.study.choice import StudyTables
-from pcvpc_core.vpc.study.keys import as_key
+from pcvpc_core.vpc.study.keys import places_among, ranks
 from pcvpc_core.vpc.study.row_filter import Condition, passing
 from pcvpc_core.wording import listed
 
@@ -27,7 +26,6 @@ class EventRows:
     time: Floats
     values: Floats
     rows_read: int = 0
-    cut: bool = False
 
     def followed(self, subjects: int) -> Flags:
         """(replicates, subjects). A row at time 0 is no follow-up in a table that never censors anyone."""
@@ -56,46 +54,33 @@ class EventRows:
 
 
 def observed_events(observed: SortedRows, rows: Flags) -> EventRows:
-    table, roles = replace(observed.table, frame=observed.table.frame[rows]), observed.roles
-    subject = _subjects(observed.records().frame[roles["id"]], table.frame[roles["id"]])
-    time, values = (numbers_of(table.frame[roles[role]])[0] for role in ("time", "dv"))
-    return EventRows(table, roles, np.zeros_like(subject), subject, time, values)
+    subject = _subjects(observed.records.frame[observed.roles["id"]], observed)
+    return _event_rows(observed, rows, np.zeros_like(subject), subject)
 
 
 def simulated_events(tables: StudyTables, conditions: Sequence[Condition], ids: pd.Series) -> EventRows:
     """Rows of a simulation grid often carry MDV = 1 or EVID = 2, and still hold the events."""
-    sheet, roles = tables.simulated, tables.simulated_roles
-    blocks = list(sheet.within_limit(sheet.blocks(may_be_cut=True)))
-    table = sheet.table(blocks)
-    frame = table.frame
-    kinds = sort_rows(table, roles, conditions).kinds
-    time, values = (numbers_of(frame[roles[role]])[0] for role in ("time", "dv"))
-    wanted = ~np.isin(kinds, (Kind.DOSE, Kind.COMMENTED)) & frame[roles["dv"]].notna().to_numpy()
-    wanted &= passing(frame, conditions)
-    offsets = np.cumsum([0, *(len(block.rows) for block in blocks)])
-    titles = [offset + row for offset, block in zip(offsets, blocks, strict=False) for row in block.titles]
-    replicate = _replicates(frame, roles, titles)[wanted]
-    subject = _subjects(ids, frame[roles["id"]])[wanted]
-    table = replace(table, frame=frame[wanted])
-    return EventRows(
-        table, roles, replicate, subject, time[wanted], values[wanted], len(frame), blocks[-1].cut
-    )
+    rows = sort_rows(tables.simulated.read(may_be_cut=True), tables.simulated_roles, conditions)
+    frame = rows.table.frame
+    wanted = ~np.isin(rows.kinds, (Kind.DOSE, Kind.COMMENTED)) & frame[rows.roles["dv"]].notna().to_numpy()
+    return _event_rows(rows, wanted & passing(frame, conditions), _replicates(rows), _subjects(ids, rows))
 
 
-def _subjects(ours: pd.Series, theirs: pd.Series) -> Ints:
-    """The simulation may have the ids with five digits only."""
-    known, ids = as_key(ours.drop_duplicates(), theirs)
-    rounded = np.array([float(f"{value:.4e}") for value in known])
-    exact = np.isin(known, ids).all() or len(np.unique(rounded)) < len(known)
-    return pd.Index(known if exact else rounded).get_indexer(pd.Index(ids))
+def _event_rows(rows: SortedRows, wanted: Flags, replicate: Ints, subject: Ints) -> EventRows:
+    table = replace(rows.table, frame=rows.table.frame[wanted])
+    time, values = rows.numbers("time")[wanted], rows.numbers("dv")[wanted]
+    return EventRows(table, rows.roles, replicate[wanted], subject[wanted], time, values, len(wanted))
 
 
-def _replicates(frame: pd.DataFrame, roles: Mapping[str, str], titles: Sequence[int]) -> Ints:
+def _subjects(ours: pd.Series, theirs: SortedRows) -> Ints:
+    return places_among(ours.drop_duplicates(), theirs.table.frame[theirs.roles["id"]], theirs.table.name)
+
+
+def _replicates(rows: SortedRows) -> Ints:
     """From their column, or else from the first subject coming round again, or standing under a title."""
-    if "replicate" in roles and frame[roles["replicate"]].nunique() > 1:
-        labels = pd.factorize(frame[roles["replicate"]], sort=True, use_na_sentinel=False)[0]
-        if len(titles) < 2:  # runs that were joined may each count from 1
-            return labels
+    frame, roles, titles = rows.table.frame, rows.roles, rows.table.titles
+    if "replicate" in roles and len(titles) < 2:  # runs that were joined may each count from 1
+        return ranks(frame[roles["replicate"]])
     is_first = (frame[roles["id"]] == frame[roles["id"]].iloc[0]).to_numpy()
     starts = is_first & ~np.r_[False, is_first[:-1]]
     if len(titles) > 1:

@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pcvpc_core.arrays import Flags, Ints
+from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import find_column
-from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
 from pcvpc_core.vpc.study.choice import StudyTables
 from pcvpc_core.vpc.study.design import design_columns
-from pcvpc_core.vpc.study.doubts import Doubt, alert, caution, note
+from pcvpc_core.vpc.study.doubts import Doubt, alert, note
 from pcvpc_core.vpc.study.event_rows import EventRows, observed_events, simulated_events
 from pcvpc_core.vpc.study.event_times import EventTimes
 from pcvpc_core.vpc.study.keys import close
@@ -26,7 +25,7 @@ from pcvpc_core.vpc.study.row_filter import Condition, passing
 from pcvpc_core.vpc.study.signs import OTHER_UNITS
 from pcvpc_core.wording import counted, label, listed
 
-SAMPLED_REPLICATES = 5
+FEW_REPLICATES = 5
 
 
 def event_study(
@@ -36,7 +35,7 @@ def event_study(
     if not (_holds_events(observed) and {"id", "time"} <= set(tables.simulated_roles)):
         return None
     observed = _with_closing_rows(observed, conditions)
-    records, roles = observed.records(), {role: observed.roles[role] for role in ("id", "time", "dv")}
+    records, roles = observed.records, {role: observed.roles[role] for role in ("id", "time", "dv")}
     ids = records.frame[roles["id"]]
     ours, theirs = observed_events(observed, observed.is_record), simulated_events(tables, conditions, ids)
     if _are_answers(observed_events(observed, observed.kinds <= Kind.FILTERED), theirs):
@@ -55,7 +54,7 @@ def event_study(
         np.r_[ours.time, theirs.time[kept]],
         np.r_[ours.values, theirs.values[kept]] == 1,
     )
-    frame, design = _covariates(observed, ours, theirs, kept & (theirs.replicate < SAMPLED_REPLICATES))
+    frame, design = _covariates(observed, ours, theirs, kept & (theirs.replicate < FEW_REPLICATES))
     n = len(frame)
     return Study(
         records=frame,
@@ -69,7 +68,7 @@ def event_study(
         uloq=np.full(n, np.inf),
         marked_below=np.zeros(n, dtype=bool),
         marked_above=np.zeros(n, dtype=bool),
-        units=units_of(tables, frame, roles),
+        units=units_of(tables, replace(records, frame=frame), roles),
         left_out=observed.left_out(),
         findings=(*_remarks(ours, theirs, incomplete), *rows_left_out(observed)),
         name=records.name,
@@ -82,8 +81,8 @@ def event_study(
 
 def _holds_events(observed: SortedRows) -> bool:
     """Ones and zeros, where the zeros only open or close a subject's follow-up, or the ones only close it."""
-    frame, roles = observed.records().frame, observed.roles
-    values, time = (numbers_of(frame[roles[role]])[0] for role in ("dv", "time"))
+    frame, roles = observed.records.frame, observed.roles
+    values, time = (observed.numbers(role)[observed.is_record] for role in ("dv", "time"))
     if not np.isin(values, (0, 1)).all():
         return False
     if values.sum() > 2 and not np.ptp(time[values == 1]):
@@ -95,9 +94,9 @@ def _holds_events(observed: SortedRows) -> bool:
 def _with_closing_rows(observed: SortedRows, conditions: Sequence[Condition]) -> SortedRows:
     """A last row with MDV = 1 or EVID = 2 still says how long an uncensored subject was followed."""
     frame, roles = observed.table.frame, observed.roles
-    values, time = (numbers_of(frame[roles[role]])[0] for role in ("dv", "time"))
+    values, time = observed.numbers("dv"), observed.numbers("time")
 
-    def latest(rows: Flags) -> np.ndarray:
+    def latest(rows: Flags) -> Floats:
         times = pd.Series(np.where(rows, time, 0))
         return times.groupby(frame[roles["id"]].to_numpy(), dropna=False).transform("max").to_numpy()
 
@@ -111,7 +110,7 @@ def _with_closing_rows(observed: SortedRows, conditions: Sequence[Condition]) ->
 
 def _are_answers(ours: EventRows, theirs: EventRows) -> bool:
     """Yes-or-no answers, like measurements, are simulated at the observed times in every replicate."""
-    early = (theirs.replicate < SAMPLED_REPLICATES) & (theirs.subject >= 0)
+    early = (theirs.replicate < FEW_REPLICATES) & (theirs.subject >= 0)
     if not np.isin(theirs.values[early], (0, 1)).all():
         return True
     several = theirs.replicate.max(initial=0) > 0
@@ -129,7 +128,7 @@ def _are_answers(ours: EventRows, theirs: EventRows) -> bool:
 def _check_filter(observed: SortedRows, tables: StudyTables, conditions: Sequence[Condition]) -> None:
     """Dropping some of a subject's rows drops their events, or their time at risk."""
     frame, roles = observed.table.frame, observed.roles
-    values, time = (numbers_of(frame[roles[role]])[0] for role in ("dv", "time"))
+    values, time = observed.numbers("dv"), observed.numbers("time")
     for condition in conditions:
         others = [other for other in conditions if other is not condition]
         lost = (observed.kinds == Kind.FILTERED) & passing(frame, others) & ((time > 0) | (values == 1))
@@ -165,8 +164,8 @@ def _incomplete(ours: EventRows, theirs: EventRows, ids: pd.Series) -> Incomplet
             f"{listed(ids.unique()[lacking[at_fault[0]]].tolist())}. Every replicate needs each subject's "
             "events, and a row with 0 where their follow-up ends."
         )
-    short = last > SAMPLED_REPLICATES and not np.ptp(counts[:-1]) and counts[-1] < counts[0]
-    if last and (lacking[-1].any() or short or theirs.cut):
+    short = last > FEW_REPLICATES and not np.ptp(counts[:-1]) and counts[-1] < counts[0]
+    if last and (lacking[-1].any() or short or theirs.table.cut):
         return IncompleteReplicate(theirs.table.name, last, int(counts[-1]), int(counts[0]))
     return None
 
@@ -194,7 +193,7 @@ def _remarks(ours: EventRows, theirs: EventRows, incomplete: IncompleteReplicate
     text = f"{name} was read as event times: 1 is an event, and a subject's last 0 censors."
     yield note(text)
     if incomplete:
-        yield caution(f"{incomplete.cause} and was left out.")
+        yield incomplete.finding
     if unfollowed := int((~ours.followed(subjects)).sum()):
         yield Doubt(
             f"{name} has no row after time 0 for {counted(unfollowed, 'subject')}, "

@@ -1,15 +1,18 @@
 """Telling which rows of two tables have the same key, although one table may have rounded it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from pcvpc_core.arrays import Flags, Floats, Ints
-from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.errors import InputError
+from pcvpc_core.tables.cells import numbers_of, spelling_matters
+from pcvpc_core.wording import listed
 
+NONMEM_DIGITS = 5
 ROUNDING = 5.1e-5
-"""Half a unit in the fifth digit, which is the last that NONMEM writes by default."""
+"""Half a unit in the last of those digits."""
 AGREEMENT = 1e-3
 """Two predictions of one model differ by less, through rounding and the tolerance of its solver."""
 
@@ -20,12 +23,36 @@ Key = tuple[Floats, Floats]
 def as_key(ours: pd.Series, theirs: pd.Series) -> Key:
     """Numbers stay as they are. Words become numbers that are the same in both and close to nothing else."""
     (left, left_words), (right, right_words) = numbers_of(ours), numbers_of(theirs)
+    if ours.dtype == object and spelling_matters(theirs):
+        left_words, right_words = ours.notna().to_numpy(), theirs.notna().to_numpy()
     if not (left_words.any() or right_words.any()):
         return left, right
     values, words = np.r_[left, right], np.r_[left_words, right_words]
     codes, _ = pd.factorize(np.r_[ours[left_words].astype(str), theirs[right_words].astype(str)])
     values[words] = -1e30 * np.exp(codes * 4 * ROUNDING)
     return values[: len(ours)], values[len(ours) :]
+
+
+def places_among(subjects: pd.Series, cells: pd.Series, name: str) -> Ints:
+    """For each of the cells, which of the distinct subjects it is, or -1. The cells may have five digits only."""
+    known, ids = as_key(subjects, cells)
+    if (alike := pd.Index(known).duplicated(keep=False)).any():
+        raise InputError(
+            f"The subjects {listed(subjects[alike])} cannot be paired with {name}, as one table has a single "
+            "number for them. Give each a whole number of its own."
+        )
+    rounded = rounded_to(NONMEM_DIGITS, known)
+    is_rounded = np.isin(rounded, ids).sum() > np.isin(known, ids).sum() and pd.Index(rounded).is_unique
+    return pd.Index(rounded if is_rounded else known).get_indexer(pd.Index(ids))
+
+
+def ranks(cells: pd.Series) -> Ints:
+    """Equal cells get equal numbers, from 0 and in the cells' order of size."""
+    return pd.factorize(cells, sort=True, use_na_sentinel=False)[0]
+
+
+def rounded_to(digits: int, values: Iterable[float]) -> Floats:
+    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def close(ours: Floats, theirs: Floats) -> Flags:

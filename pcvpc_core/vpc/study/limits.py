@@ -1,7 +1,7 @@
 """Censored observations as files mark them, and the limits of quantification."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Table, find_column
 from pcvpc_core.tables.cells import numbers_of
-from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, LIMIT_IN_DV, NO, NOTHING, YES
+from pcvpc_core.tables.names import ABOVE_LIMIT, BELOW_LIMIT, FLAG_WORDS, LIMIT_IN_DV, NOTHING
+from pcvpc_core.tables.sheet import not_numeric
 from pcvpc_core.vpc.study.doubts import Doubt, note
 from pcvpc_core.wording import counted, listed
+
+STATED_LIMIT = r"[<>≤≥(]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +53,8 @@ def flag_values(frame: pd.DataFrame, column: str | None) -> Floats:
     if column is None:
         return np.zeros(len(frame))
     values, words = numbers_of(frame[column])
-    text = frame[column][words].astype(str).str.casefold()
     flags = np.nan_to_num(values)
-    flags[words] = np.select([text.isin(YES), text.isin(NO)], [1, 0], np.nan)
+    flags[words] = [FLAG_WORDS.get(str(word).casefold(), np.nan) for word in frame[column].to_numpy()[words]]
     return flags
 
 
@@ -71,17 +73,17 @@ def read_observations(records: Table, roles: Mapping[str, str], simulated: Float
                 f"{listed(frame.index[unclear])}. Mark censored rows with 1 or Y, and the others with 0 or N."
             )
     below, above = censoring_marks(frame, roles)
-    replace(records, frame=frame.loc[~(below | above), [dv]]).numbers(dv)
     values, words = numbers_of(frame[dv])
+    if (unclear := words & ~(below | above)).any():
+        raise not_numeric(records.name, frame[dv][unclear])
     if np.isinf(values).any():
         rows = listed(frame.index[np.isinf(values)])
         raise InputError(
             f"{records.name}: column {dv} is infinite in row {rows}. Correct it or leave it out."
         )
     stated = np.where(_limit_in_dv(roles), values, np.nan)
-    stated[words] = numbers_of(
-        frame[dv][words].astype(str).str.extract(r"[<>≤≥(]=?\s*([-\d.,]+(?:[eE][-+]?\d+)?)")[0]
-    )[0]
+    if words.any():
+        stated[words] = numbers_of(frame[dv][words].str.extract(STATED_LIMIT)[0])[0]
     signed = is_signed(simulated)
     lower = _stated(records, roles, "lloq", stated, below, signed)
     upper = _stated(records, roles, "uloq", stated, above, signed)

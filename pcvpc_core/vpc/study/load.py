@@ -13,7 +13,7 @@ from pcvpc_core.tables import InputFile, Source, Table, find_column
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.vpc.study.accounting import SortedRows
 from pcvpc_core.vpc.study.choice import StudyTables, choose_tables, other_simulation, require
-from pcvpc_core.vpc.study.design import censoring_flags, design_columns, possible_estimates
+from pcvpc_core.vpc.study.design import DESIGN_ROLES, censoring_flags, design_columns, possible_estimates
 from pcvpc_core.vpc.study.doubts import OtherDesign, note, refuse_doubts
 from pcvpc_core.vpc.study.endpoints import endpoint_column
 from pcvpc_core.vpc.study.events import event_study
@@ -143,7 +143,7 @@ def _observations(
     if not chosen and endpoint in flags and find_column([endpoint], ["TYPE"]):  # the flag of many M3 models
         del roles["endpoint"]
         seen = read_observations(records, roles, simulated)
-    flags -= {roles.get(role, "") for role in ("id", "time", "tad", "nominal", "endpoint")}
+    flags -= {roles.get(role, "") for role in DESIGN_ROLES}
     return seen, tuple(name for name in design if name not in flags)
 
 
@@ -170,7 +170,7 @@ def _study(tables: StudyTables, paired: Paired, settings: StudySettings) -> Stud
         uloq=seen.uloq,
         marked_below=seen.below,
         marked_above=seen.above,
-        units=units_of(tables, frame, roles),
+        units=units_of(tables, records, roles),
         left_out=paired.observed.left_out(),
         findings=(*remarks(paired, roles), *seen.findings, *doubts),
         name=records.name,

@@ -23,7 +23,13 @@ NOT_SIMULATED = (
 )
 
 
-def mismatch(lacking: Flags, basis: Mapping[str, Key], ours: SortedRows, theirs: SortedRows) -> InputError:
+class Mismatch(InputError):
+    def __init__(self, fact: str, cause: str) -> None:
+        self.fact = fact
+        super().__init__(f"{fact} {cause}")
+
+
+def mismatch(lacking: Flags, basis: Mapping[str, Key], ours: SortedRows, theirs: SortedRows) -> Mismatch:
     frame, roles = ours.table.frame[lacking], ours.roles
     first = " and ".join(f"{roles[role]} {label(frame[roles[role]].iloc[0])}" for role in ("id", "time"))
     known = pd.DataFrame({role: key[1] for role, key in basis.items()})
@@ -39,9 +45,10 @@ def mismatch(lacking: Flags, basis: Mapping[str, Key], ours: SortedRows, theirs:
         cause = NOT_SIMULATED.format(mdv=roles["mdv"])
     else:
         cause = f"It has other times, or another unit of time. {GRID}"
-    return InputError(
+    return Mismatch(
         f"{theirs.table.name} has no matching row for {counted(len(frame), 'observation')} of "
-        f"{ours.table.name} (row {listed(frame.index)}; the first has {first}). {cause}"
+        f"{ours.table.name} (row {listed(frame.index)}; the first has {first}).",
+        cause,
     )
 
 
@@ -78,7 +85,8 @@ def _check_spare(spare: Flags, basis: Mapping[str, Key], ours: SortedRows, their
         if np.isin(mine[ours.is_record], other).all():
             spare = spare & np.isin(other, mine[ours.is_record])
     if spare.sum() > (ours.kinds <= Kind.FILTERED).sum():
-        raise InputError(
+        raise Mismatch(
             f"{theirs.table.name} has {counted(int(spare.sum()), 'sample')} per replicate at times when "
-            f"these subjects were not observed in {ours.table.name}. {GRID}"
+            f"these subjects were not observed in {ours.table.name}.",
+            GRID,
         )

@@ -9,7 +9,7 @@ from pcvpc_core.arrays import Flags, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import find_column
-from pcvpc_core.tables.names import ROLE_NAMES, ROW_NUMBERS
+from pcvpc_core.tables.names import CLOCK_ROLES, ROLE_NAMES, ROW_NUMBERS
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
 from pcvpc_core.vpc.study.design import is_outcome
 from pcvpc_core.vpc.study.keys import Key, as_key, close, groups
@@ -50,19 +50,15 @@ def pair_rows(ours: SortedRows, theirs: SortedRows) -> Pairing:
 def _check_row_key(partners: Ints, ours: SortedRows, theirs: SortedRows) -> None:
     """A simulator may number the subjects anew. Where all share their times, the wrong ids then fit too."""
     column = theirs.roles.get("row", "")
-    if (
-        find_column(ROW_NUMBERS, [column])
-        and (row := _row_key(ours, theirs))
-        and _in_both("time", ours, theirs)
-    ):
-        if not _unlike(row, partners, ours).any():
-            return
-        if not _lacking(_matched([row, _key("time", ours, theirs)], ours, theirs), ours).any():
-            raise InputError(
-                f"{theirs.table.name} fits {ours.table.name} both by subject and by {column}, but in different "
-                "ways. If the subjects were numbered anew, delete its id column; if the observed rows were "
-                "sorted anew, switch off the row key (--role row=)."
-            )
+    row = _row_key(ours, theirs) if find_column(ROW_NUMBERS, [column]) else None
+    if not (row and _in_both("time", ours, theirs) and _unlike(row, partners, ours).any()):
+        return
+    if not _lacking(_matched([row, _key("time", ours, theirs)], ours, theirs), ours).any():
+        raise InputError(
+            f"{theirs.table.name} fits {ours.table.name} both by subject and by {column}, but in different "
+            "ways. If the subjects were numbered anew, delete its id column; if the observed rows were "
+            "sorted anew, switch off the row key (--role row=)."
+        )
 
 
 def shared_columns(ours: SortedRows, theirs: SortedRows) -> dict[str, str]:
@@ -96,7 +92,7 @@ def _row_key(ours: SortedRows, theirs: SortedRows) -> Key | None:
 
 def _bases(ours: SortedRows, theirs: SortedRows) -> Iterator[dict[str, Key]]:
     """The keys to try. A second one is for ids that the two tables spell differently."""
-    clocks = [role for role in ("time", "tad", "nominal") if _in_both(role, ours, theirs)]
+    clocks = [role for role in CLOCK_ROLES if _in_both(role, ours, theirs)]
     if any(rows.roles.get("time") in map(rows.roles.get, ("tad", "nominal")) for rows in (ours, theirs)):
         clocks = clocks[1:] or clocks  # one table has no plain time
     time = {"time": _key(clocks[0], ours, theirs)} if clocks else {}

@@ -20,7 +20,7 @@ def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, 
     if not (column := paired.observed.roles.get("pred")):
         return None, []
     ours, theirs = _given(paired, column)
-    rows = paired.observed.records().frame.index.to_numpy()
+    rows = paired.observed.records.frame.index.to_numpy()
     varying = paired.replicates.varying.get(paired.first.roles.get("pred", ""))
     if varying is not None and len(changing := rows[varying[paired.partners]]):
         text = (
@@ -47,7 +47,7 @@ def settle_predictions(paired: Paired, censored: Flags) -> tuple[Floats | None, 
 def _given(paired: Paired, column: str) -> list[Floats | None]:
     """The predictions of the observed table and of the first replicate, where these have any."""
     first, twin = paired.first.table, paired.first.roles.get("pred")
-    ours = None if column in paired.borrowed else paired.observed.records().numbers(column)
+    ours = None if column in paired.borrowed else paired.observed.records.numbers(column)
     theirs = replace(first, frame=first.frame.iloc[paired.partners]).numbers(twin) if twin else None
     return [None if pred is None or not np.nan_to_num(pred).any() else pred for pred in (ours, theirs)]
 

@@ -4,19 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Sheet, Table, find_column
-from pcvpc_core.tables.cells import cells_of, typed
+from pcvpc_core.tables.cells import cells_of, identifiers, typed
 from pcvpc_core.tables.names import UNIT_COLUMNS
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows, sort_rows
 from pcvpc_core.vpc.study.choice import StudyTables
+from pcvpc_core.vpc.study.covariates import is_per_subject, with_covariates
 from pcvpc_core.vpc.study.design import with_subject_values
 from pcvpc_core.vpc.study.keys import as_key, close
 from pcvpc_core.vpc.study.limits import censoring_marks
+from pcvpc_core.vpc.study.mismatches import Mismatch
 from pcvpc_core.vpc.study.pairing import Pairing, pair_rows
 from pcvpc_core.vpc.study.reorder import in_order
 from pcvpc_core.vpc.study.replicates import OutOfOrder, Replicates, ReplicateStream
@@ -57,8 +58,20 @@ def with_further_columns(
 ) -> tuple[SortedRows, list[Finding]]:
     findings: list[Finding] = []
     for table, their_roles in further:
-        theirs = sort_rows(table, their_roles, _unmet(conditions, observed))
-        observed, pairing = _with_columns_of(observed, theirs, (*BORROWED_ROLES, "blq", "alq"))
+        unmet = _unmet(conditions, observed)
+        if is_per_subject(table, their_roles):
+            observed, lacking = with_covariates(observed, table, their_roles, unmet)
+            _check_keys(observed)
+            findings += lacking
+            continue
+        try:
+            theirs = sort_rows(table, their_roles, unmet)
+            observed, pairing = _with_columns_of(observed, theirs, (*BORROWED_ROLES, "blq", "alq"))
+        except Mismatch as mismatch:
+            raise InputError(
+                f"{mismatch.fact} A third table adds columns to the observed one: give it one row for each "
+                "subject, or one for each observation."
+            ) from None
         findings += pairing.findings
     return observed, findings
 
@@ -110,15 +123,15 @@ def _check_filter(conditions: Sequence[Condition], varying: Sequence[str], name:
 
 
 def _check_keys(observed: SortedRows) -> None:
-    records = observed.records()
+    records = observed.records
     if records.frame.empty:
         reasons = listed(f"{len(rows):,} are {reason}" for reason, rows in observed.left_out().items())
         raise InputError(
             f"{records.name} has no observations left: {reasons}. Check the roles and the row filter."
         )
     for column in (observed.roles[role] for role in ("id", "time", "dv")):
-        twin = records.frame.get(f"{column}.2", records.frame[column])
-        if (differs := ~close(*as_key(records.frame[column], twin)) & (twin != 0)).any():
+        twin = records.frame.get(f"{column}.2")
+        if twin is not None and (differs := ~close(*as_key(records.frame[column], twin)) & (twin != 0)).any():
             raise InputError(
                 f"{records.name} has two columns named {column}, which differ in row "
                 f"{listed(records.frame.index[differs])}. Rename or delete one of them."
@@ -164,22 +177,18 @@ def _with_columns_of(
 
 def record_table(paired: Paired) -> tuple[Table, dict[str, str]]:
     """The records, without the borrowed columns that change between replicates, and their roles."""
-    records, roles, varying = (
-        paired.observed.records(),
-        dict(paired.observed.roles),
-        paired.replicates.varying,
-    )
+    records, roles, varying = paired.observed.records, paired.observed.roles, paired.replicates.varying
     frame = records.frame.drop(columns=list(paired.borrowed.intersection(varying) - {roles.get("pred")}))
     for name in frame.select_dtypes([object, float]):  # words and gaps may have gone with the other rows
-        frame[name] = typed(cells_of(frame[name])).to_numpy()
+        frame[name] = (identifiers if name == roles["id"] else typed)(cells_of(frame[name])).to_numpy()
     roles = {role: name for role, name in roles.items() if name in frame and role != "replicate"}
     if roles.get("endpoint") in varying:
         del roles["endpoint"]
     return replace(records, frame=frame), roles
 
 
-def units_of(tables: StudyTables, records: pd.DataFrame, roles: Mapping[str, str]) -> dict[str, str]:
-    units = {**tables.simulated.units, **tables.observed.units}
+def units_of(tables: StudyTables, table: Table, roles: Mapping[str, str]) -> dict[str, str]:
+    records, units = table.frame, {**tables.simulated.units, **table.units}
     for role, names in UNIT_COLUMNS.items():
         if (column := find_column(records, names)) and records[column].nunique() == 1:
             units.setdefault(roles[role], str(records[column].dropna().iloc[0]))

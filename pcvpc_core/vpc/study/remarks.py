@@ -8,6 +8,7 @@ import pandas as pd
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import find_column
+from pcvpc_core.tables.blocks import COMMENT_LINE
 from pcvpc_core.tables.cells import numbers_of
 from pcvpc_core.tables.names import PERHAPS_BELOW_LIMIT
 from pcvpc_core.vpc.study.accounting import Kind, SortedRows
@@ -23,7 +24,7 @@ from pcvpc_core.wording import counted, listed
 
 def check_simulated(paired: Paired) -> None:
     """Refuses values that were copied rather than simulated."""
-    values, first, records = paired.replicates.values, paired.first, paired.observed.records()
+    values, first, records = paired.replicates.values, paired.first, paired.observed.records
     known = np.isfinite(values[0])
     copied = (np.allclose(row[known], values[0, known], rtol=1e-4, atol=0) for row in values[1:])
     if len(np.unique(values[0, known])) > 2 and all(copied):
@@ -32,7 +33,7 @@ def check_simulated(paired: Paired) -> None:
             "Give the simulated table, or the dv role to its column of simulated values."
         )
     if "mdv" in first.roles and len(values) > 2:
-        flagged = np.flatnonzero(numbers_of(first.table.frame[first.roles["mdv"]])[0][paired.partners] > 0)
+        flagged = np.flatnonzero(first.numbers("mdv")[paired.partners] > 0)
         if len(skipped := flagged[np.ptp(values[1:, flagged], axis=0) == 0]):
             raise InputError(
                 f"{first.table.name} has no simulated value for {counted(len(skipped), 'observation')} of "
@@ -46,10 +47,10 @@ def remarks(paired: Paired, roles: Mapping[str, str]) -> Iterator[Finding]:
     yield from _values_on_dose_rows(paired)
     yield from _censored_left_out(paired.observed)
     if "endpoint" in roles:
-        count = paired.observed.records().frame[roles["endpoint"]].nunique(dropna=False)
+        count = paired.observed.records.frame[roles["endpoint"]].nunique(dropna=False)
         yield note(f"{roles['endpoint']} has {count:,} values, taken as separate endpoints.")
     if incomplete := paired.replicates.incomplete:
-        yield caution(f"{incomplete.cause} and was left out.")
+        yield incomplete.finding
     yield from paired.findings
     yield from _disagreements(paired)
     yield from _without_error(paired.first)
@@ -64,17 +65,17 @@ def rows_left_out(observed: SortedRows) -> Iterator[Finding]:
         )
         verb = "was" if sum(map(len, groups.values())) == 1 else "were"
         yield note(f"{listed(counts)} {verb} left out of {name}.")
-    if notes := observed.table.skipped.get("comment line"):
-        yield note(f"{name} has {counted(notes, 'comment line')}, not read as data.")
+    if notes := observed.table.skipped.get(COMMENT_LINE):
+        yield note(f"{name} has {counted(notes, COMMENT_LINE)}, not read as data.")
 
 
 def _values_on_dose_rows(paired: Paired) -> Iterator[Finding]:
     observed, first, partners = paired.observed, paired.first, paired.row_partners
     cells = observed.table.frame[observed.roles["dv"]]
-    values = numbers_of(cells)[0]
+    values = observed.numbers("dv")
     dosed = (observed.kinds == Kind.DOSE) & (np.abs(values) > 0)
     if dosed.any() and not observed.roles.keys() & {"mdv", "evid"}:
-        simulated = numbers_of(first.table.frame[first.roles["dv"]])[0][partners]
+        simulated = first.numbers("dv")[partners]
         drawn = dosed & (partners >= 0) & (np.abs(simulated) > 0) & ~close(values, simulated)
         yield (Doubt if drawn.any() else caution)(
             f"{observed.table.name} has both a dose and a value of {cells.name} in row "
@@ -88,7 +89,7 @@ def _censored_left_out(observed: SortedRows) -> Iterator[Finding]:
     name, cells = observed.table.name, observed.table.frame[observed.roles["dv"]]
     values, words = numbers_of(cells)
     if "lloq" in observed.roles and "blq" not in observed.roles and observed.roles.keys() & {"evid", "amt"}:
-        limits = numbers_of(observed.table.frame[observed.roles["lloq"]])[0]
+        limits = observed.numbers("lloq")
         under = (np.nan_to_num(values) <= limits) & (limits != 0) & ~words
         below = censoring_marks(observed.table.frame, observed.roles)[0] | (under & observed.is_record)
         if not below.any() and len(rows := cells.index[under & (observed.kinds == Kind.MDV)]):
@@ -104,7 +105,7 @@ def _censored_left_out(observed: SortedRows) -> Iterator[Finding]:
 
 
 def _without_error(first: SortedRows) -> Iterator[Finding]:
-    frame, dv = first.records().frame, first.roles["dv"]
+    frame, dv = first.records.frame, first.roles["dv"]
     column = find_column(frame, ["IPRED", "IPRE"])
     if column and column != dv and frame[dv].nunique() > 2 and frame[dv].equals(frame[column]):
         yield Doubt(
@@ -115,14 +116,16 @@ def _without_error(first: SortedRows) -> Iterator[Finding]:
 
 def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[Finding]:
     """In a table that is otherwise in order of subject and time."""
-    frame = observed.records().frame
+    frame = observed.records.frame
     ids, times = frame[roles["id"]], numbers_of(frame[roles["time"]])[0]
     starts = (ids != ids.shift()).to_numpy()
-    in_order = 2 * starts.sum() <= len(ids) and (np.diff(times)[~starts[1:]] >= 0).all()
-    openings = frame.loc[starts, [roles[role] for role in ("id", "time", "endpoint") if role in roles]]
-    recurs = openings.groupby([c for c in openings if c != roles["time"]]).ngroup().duplicated().to_numpy()
+    if ids[starts].is_unique or 2 * starts.sum() > len(ids) or (np.diff(times)[~starts[1:]] < 0).any():
+        return
+    recurs = (
+        frame[starts].duplicated([roles[role] for role in ("id", "endpoint") if role in roles]).to_numpy()
+    )
     latest = pd.Series(times, frame.index).groupby(ids).cummax()[starts].to_numpy()
-    if in_order and len(again := ids[starts][recurs & (times[starts] < latest)].unique()):
+    if len(again := ids[starts][recurs & (times[starts] < latest)].unique()):
         yield caution(
             f"{roles['id']} {listed(again)} comes again further down {observed.table.name}, with time starting "
             "over. NONMEM takes that as a new subject; here it is the same one. The VPC is not affected, but "
@@ -133,7 +136,7 @@ def _recurring_ids(observed: SortedRows, roles: Mapping[str, str]) -> Iterator[F
 def _disagreements(paired: Paired) -> Iterator[Finding]:
     """Design columns that the two tables fill differently. Two columns of predictions show if that matters."""
     ours, theirs = paired.observed, paired.first
-    records, others = ours.records().frame, theirs.table.frame.iloc[paired.partners]
+    records, others = ours.records.frame, theirs.table.frame.iloc[paired.partners]
     pred = ours.roles.get("pred")
     both_predict = "pred" in theirs.roles and pred not in (None, *paired.borrowed)
     excused = {*paired.borrowed, *map(ours.roles.get, ("pred", "mdv", "evid", "amt", "id", "time", "row"))}
@@ -159,7 +162,7 @@ def check_ties(paired: Paired, roles: Mapping[str, str]) -> None:
     telling = [*keys, *shared_columns(paired.observed, paired.first).values(), paired.first.roles.get("row")]
     looks = paired.first.table.frame[list(dict.fromkeys(filter(None, telling)))].iloc[paired.partners]
     alike = looks.groupby(list(looks), dropna=False).ngroup().to_numpy()
-    records = paired.observed.records().frame
+    records = paired.observed.records.frame
     for column in filter(None, map(roles.get, ("id", "endpoint"))):
         if (tied := records[column].groupby(alike).transform("nunique").to_numpy() > 1).any():
             raise InputError(

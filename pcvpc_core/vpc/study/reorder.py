@@ -7,11 +7,11 @@ import pandas as pd
 
 from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
-from pcvpc_core.tables import Sheet
+from pcvpc_core.tables import Sheet, Table
 from pcvpc_core.tables.binary import sheet_of
-from pcvpc_core.tables.blocks import Block
 from pcvpc_core.vpc.study.accounting import Kind, sort_rows
 from pcvpc_core.vpc.study.design import is_outcome
+from pcvpc_core.vpc.study.keys import ranks
 from pcvpc_core.vpc.study.mismatches import GRID
 from pcvpc_core.vpc.study.replicates import IncompleteReplicate, OutOfOrder, key_columns
 from pcvpc_core.wording import counted
@@ -21,13 +21,12 @@ def in_order(
     sheet: Sheet, roles: Mapping[str, str], disorder: OutOfOrder
 ) -> tuple[Sheet, dict[str, str], IncompleteReplicate | None]:
     """The whole replicates one after another, each sorted by its keys, with their roles."""
-    blocks = list(sheet.within_limit(sheet.blocks(may_be_cut=True)))
-    table = sheet.table(blocks)
-    replicate = _replicate_numbers(table.frame, blocks, roles, disorder, sheet.name)
+    table = sheet.read(may_be_cut=True)
+    replicate = _replicate_numbers(table, roles, disorder)
     kept = np.ones(len(replicate), bool)
     if np.ptp(np.bincount(replicate)[:-1] if replicate.max() else 0):
         kept = sort_rows(table, roles).kinds != Kind.DOSE  # adaptive dosing gives each replicate its own
-    incomplete = _incomplete(np.bincount(replicate[kept]), blocks[-1].cut, sheet.name)
+    incomplete = _incomplete(np.bincount(replicate[kept]), table.cut, sheet.name)
     if incomplete:
         kept &= replicate < incomplete.whole
     column = roles.get("replicate", "replicate number")
@@ -36,19 +35,16 @@ def in_order(
     return sheet_of(frame.iloc[_order(frame, roles, sheet.name)], sheet), roles, incomplete
 
 
-def _replicate_numbers(
-    frame: pd.DataFrame, blocks: list[Block], roles: Mapping[str, str], disorder: OutOfOrder, name: str
-) -> Ints:
+def _replicate_numbers(table: Table, roles: Mapping[str, str], disorder: OutOfOrder) -> Ints:
+    places = np.arange(len(table.frame))
     if disorder.period:
-        return np.arange(len(frame)) // disorder.period
-    if "replicate" in roles and frame[roles["replicate"]].nunique() > 1:
-        return pd.factorize(frame[roles["replicate"]], sort=True, use_na_sentinel=False)[0]
-    offsets = np.cumsum([0, *(len(block.rows) for block in blocks)])
-    titles = [offset + row for offset, block in zip(offsets, blocks, strict=False) for row in block.titles]
-    if starts := sorted(set(titles) - {0}):
-        return np.searchsorted(starts, np.arange(len(frame)), side="right")
+        return places // disorder.period
+    if "replicate" in roles:
+        return ranks(table.frame[roles["replicate"]])
+    if starts := sorted(set(table.titles) - {0}):
+        return np.searchsorted(starts, places, side="right")
     raise InputError(
-        f"{name} has no replicate column, and its rows do not repeat in one order: {disorder.column} breaks "
+        f"{table.name} has no replicate column, and its rows do not repeat in one order: {disorder.column} breaks "
         f"the pattern in row {disorder.row:,}. Give the replicate role to a column, or add one named REP."
     )
 
@@ -68,14 +64,11 @@ def _incomplete(counts: Ints, cut: bool, name: str) -> IncompleteReplicate | Non
 def _order(frame: pd.DataFrame, roles: Mapping[str, str], name: str) -> Ints:
     count = frame[roles["replicate"]].nunique()
 
-    def codes(column: str) -> Ints:
-        return pd.factorize(frame[column], sort=True, use_na_sentinel=False)[0]
-
     def unlike_first(values: Ints, order: Ints) -> Ints:
         matrix = values[order].reshape(count, -1)
         return np.flatnonzero((matrix != matrix[0]).any(axis=1))
 
-    keys = {column: codes(column) for column in [roles["replicate"], *key_columns(roles)]}
+    keys = {column: ranks(frame[column]) for column in [roles["replicate"], *key_columns(roles)]}
     order = np.lexsort(list(keys.values())[::-1])
     for column in key_columns(roles):
         if len(odd := unlike_first(keys[column], order)):
@@ -85,7 +78,7 @@ def _order(frame: pd.DataFrame, roles: Mapping[str, str], name: str) -> Ints:
             )
     if frame.iloc[order[: len(order) // count]].duplicated(list(keys)).any():
         for column in (name for name in frame if name not in (*keys, roles["dv"]) and not is_outcome(name)):
-            if len(unlike_first(values := codes(column), order)):
+            if len(unlike_first(values := ranks(frame[column]), order)):
                 finer = np.lexsort([values, *list(keys.values())[::-1]])
                 if not len(unlike_first(values, finer)):
                     keys[column], order = values, finer

@@ -16,8 +16,9 @@ from pcvpc_core.arrays import Flags, Floats, Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables import Sheet, Table
 from pcvpc_core.tables.blocks import Block, Rows, joined
-from pcvpc_core.tables.cells import parse_numbers
+from pcvpc_core.tables.cells import parse_numbers, spelling_matters
 from pcvpc_core.vpc.study.design import is_outcome
+from pcvpc_core.vpc.study.doubts import caution
 from pcvpc_core.vpc.study.keys import AGREEMENT
 from pcvpc_core.wording import counted
 from pcvpc_core.work import Progress
@@ -33,12 +34,13 @@ class IncompleteReplicate(InputError):
 
     def __init__(self, name: str, whole: int, rows: int, expected: int) -> None:
         self.whole = whole
-        self.cause = (
+        cause = (
             f"{name}: replicate {whole + 1:,} is incomplete "
             f"({counted(rows, 'whole row')} where {expected:,} are expected)"
         )
+        self.finding = caution(f"{cause} and was left out.")
         super().__init__(
-            f"{self.cause}, as when a run is stopped. Run the simulation again, or go on with the "
+            f"{cause}, as when a run is stopped. Run the simulation again, or go on with the "
             f"{counted(whole, 'whole replicate')} (--whole-replicates)."
         )
 
@@ -99,7 +101,7 @@ class ReplicateStream:
             raise OutOfOrder(self.period + 1, roles["replicate"])
         opened = joined([block.rows for block in opening])
         rows = opened[: self.period]
-        self.first: Table = sheet.table([Block(rows)])
+        self.first: Table = sheet.table(rows)
         self.blocks = chain(opening, rest)
         self.pattern = joined([rows] * -(-PATTERN_ROWS // self.period))
         self.varying: dict[str, Flags] = {}
@@ -180,11 +182,21 @@ class ReplicateStream:
             expected = self.pattern[start : start + len(rows) - done]
             part = rows[done : done + len(expected)]
             for place in part.unlike(expected, self.watched):
-                noise = AGREEMENT if self.names[place] == self.roles.get("pred") else 1e-9
-                changed = _changed(part.cells(place), expected.cells(place), self.sheet.decimal, noise)
-                if len(changed):
+                if len(changed := self._changed(self.names[place], part.cells(place), expected.cells(place))):
                     self._note(place, changed + seen + done)
             done += len(expected)
+
+    def _changed(self, column: str, cells: pa.Array, expected: pa.Array) -> Ints:
+        """Where two runs of cells differ in meaning, and not just as 1 and 1.0 do."""
+        respelt = pc.not_equal(cells, expected).fill_null(True).to_numpy(zero_copy_only=False)
+        if column == self.roles.get("id") and spelling_matters(self.first.frame[column]):
+            return np.flatnonzero(respelt)
+        (values, words), (others, other_words) = (
+            parse_numbers(c, self.sheet.decimal) for c in (cells, expected)
+        )
+        noise = AGREEMENT if column == self.roles.get("pred") else 1e-9
+        alike = np.isclose(values, others, rtol=noise, atol=0, equal_nan=True)
+        return np.flatnonzero(respelt & (words | other_words | ~alike))
 
     def _note(self, place: int, rows: Ints) -> None:
         column, keys = self.names[place], key_columns(self.roles)
@@ -197,11 +209,3 @@ class ReplicateStream:
         self.varying.setdefault(column, np.zeros(self.period, bool))[rows % self.period] = True
         if column != self.roles.get("pred"):
             self.watched.remove(place)
-
-
-def _changed(cells: pa.Array, expected: pa.Array, decimal: str, noise: float) -> Ints:
-    """Where two runs of cells differ in meaning, and not just as 1 and 1.0 do."""
-    (values, words), (others, other_words) = parse_numbers(cells, decimal), parse_numbers(expected, decimal)
-    respelt = pc.not_equal(cells, expected).fill_null(True).to_numpy(zero_copy_only=False)
-    alike = np.isclose(values, others, rtol=noise, atol=0, equal_nan=True)
-    return np.flatnonzero(respelt & (words | other_words | ~alike))

@@ -11,7 +11,7 @@ import pandas as pd
 from pcvpc_core.arrays import Flags
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables import find_column
-from pcvpc_core.tables.cells import numbers_of
+from pcvpc_core.tables.cells import numbers_of, spelling_matters
 from pcvpc_core.wording import listed
 
 ORDERINGS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -48,7 +48,8 @@ class Condition:
                     f"The row filter compares {self.column} with {self.relation}, which needs numbers."
                 )
             return ORDERINGS[self.relation](numbers, wanted[0])
-        found = np.isin(numbers, wanted) | cells.astype("string").isin(self.values).to_numpy()
+        found = np.isin(numbers, [] if spelling_matters(cells) else wanted)
+        found |= cells.astype("string").isin(self.values).to_numpy()
         found |= cells.isna().to_numpy() & (np.isnan(wanted) & ~words).any()
         if words.any() and not found.any():
             raise InputError(
@@ -68,7 +69,7 @@ def parse_filter(text: str, columns: Sequence[str]) -> list[Condition]:
                 "as in DOSE >= 100 and SEX == F and STUDY in (1, 2)."
             )
         name, relation, at = _unquoted(match[1]), " ".join(match[2].lower().split()), match.end()
-        if not (find_column(columns, [name])):
+        if not find_column(columns, [name]):
             raise InputError(
                 f"The row filter names {name}, which is no column. Choose among {listed(columns, 20)}."
             )

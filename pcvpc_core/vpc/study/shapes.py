@@ -68,7 +68,7 @@ def from_wide(simulated: Sheet, observed: Table, roles: Mapping[str, str]) -> Sh
 def split_combined(sheet: Sheet, roles: Mapping[str, str]) -> tuple[Table, Sheet, tuple[Finding, ...]]:
     """One table that holds both the observed and the simulated values."""
     blocks = sheet.blocks(may_be_cut=True)
-    ends = sheet.frame(joined([block.rows for block in (next(blocks), *deque(blocks, maxlen=1))]))
+    ends = sheet.table(joined([block.rows for block in (next(blocks), *deque(blocks, maxlen=1))])).frame
     for way in (_by_label, _by_column, _by_replicate):
         if way(ends, roles):
             table = sheet.read()

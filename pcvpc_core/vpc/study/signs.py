@@ -11,6 +11,7 @@ from pcvpc_core.findings import Finding
 from pcvpc_core.tables.names import NOTHING
 from pcvpc_core.vpc.study.doubts import Doubt, alert, caution
 from pcvpc_core.vpc.study.endpoints import repeated_samples
+from pcvpc_core.vpc.study.keys import NONMEM_DIGITS, rounded_to
 from pcvpc_core.vpc.study.limits import is_signed
 from pcvpc_core.vpc.study.model import Study
 from pcvpc_core.wording import counted, label, listed
@@ -141,15 +142,12 @@ def _misplaced_limit(study: Study, members: Flags) -> Iterator[Finding]:
 
 def _merged_ids(study: Study) -> Iterator[Finding]:
     ids, times = (study.records[study.roles[role]] for role in ("id", "time"))
-    if not pd.api.types.is_numeric_dtype(ids) or ids.max() < 1e5:
+    if not pd.api.types.is_numeric_dtype(ids) or study.roles["time"] == study.roles.get("tad"):
         return
-    long = ids[ids >= 1e5].unique()
-    rounded = all(float(f"{value:.4e}") == value for value in long)
-    if (
-        rounded
-        and study.roles["time"] != study.roles.get("tad")
-        and (times.diff()[(ids.diff() == 0) & (ids >= 1e5)] < 0).any()
-    ):
+    long = ids >= 10**NONMEM_DIGITS
+    known = ids[long].unique()
+    is_rounded = len(known) and (rounded_to(NONMEM_DIGITS, known) == known).all()
+    if is_rounded and (long & (ids.diff() == 0) & (times.diff() < 0)).any():
         yield Doubt(
             f"{ids.name} has only five digits in {study.name}, and time starts again within an id, so several "
             "subjects seem to share one. Write the table with more digits (FORMAT=s1PE15.8)."

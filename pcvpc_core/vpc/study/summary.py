@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcvpc_core.arrays import Ints
 from pcvpc_core.tables import Sheet, recognise_roles
+from pcvpc_core.vpc.study.choice import with_true_replicates
 from pcvpc_core.vpc.study.replicates import replicate_titles, restarts
 
 
@@ -24,23 +26,20 @@ class TableSummary:
 
 
 def summarise(sheet: Sheet) -> TableSummary:
-    roles = recognise_roles(sheet.columns)
+    roles = with_true_replicates(sheet, recognise_roles(sheet.columns))
     rows, skipped, labels = 0, Counter[str](), set()
     titles: list[int] = []
     starts = []
     top = None
+    by_subject = {"id": roles["id"]} if "id" in roles else roles  # event times differ between replicates
     for block in sheet.blocks():
         top = top or block.rows
         if "replicate" in roles:
             labels.update(block.rows.cells(sheet.places[roles["replicate"]]).unique().to_pylist())
         else:
             starts.append(restarts(sheet, roles, block.rows, top) + rows)
-            by_subject = (
-                {"id": roles["id"]} if "id" in roles else roles
-            )  # event times differ between replicates
-            titles += replicate_titles(
-                block, rows, restarts(sheet, by_subject, block.rows, top) + rows, roles
-            )
+            again = restarts(sheet, by_subject, block.rows, top) + rows
+            titles += replicate_titles(block, rows, again, roles)
         rows, skipped = rows + len(block.rows), skipped + block.skipped
     return TableSummary(
         name=sheet.name,
@@ -54,7 +53,7 @@ def summarise(sheet: Sheet) -> TableSummary:
     )
 
 
-def _repeats(starts: np.ndarray, rows: int) -> int:
+def _repeats(starts: Ints, rows: int) -> int:
     """How often a table starts over, given the rows that have the key of its first."""
     for period in starts[starts > 1][:20]:
         if rows % period == 0 and np.isin(np.arange(0, rows, period), starts).all():

@@ -51,6 +51,11 @@ def test_the_tables_are_found_however_they_come(sources):
     assert_array_equal(load_study(*sources()).values, T.values)
 
 
+def test_a_damaged_part_of_a_run_is_not_passed_over():
+    with pytest.raises(InputError, match=r"vpc_simulation\.2\.npctab\.dta is empty"):
+        load_study(upload(zipped(PSN | {"m1/vpc_simulation.2.npctab.dta": ""})))
+
+
 def test_a_folder_reloads_from_the_files_that_were_used(tmp_path):
     (tmp_path / "m1").mkdir()
     for name, content in PSN.items():

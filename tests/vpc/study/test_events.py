@@ -78,6 +78,13 @@ def test_ids_that_the_simulation_rounded():
     assert_allclose(curves(loaded(observed, replicates)), SURVIVAL)
 
 
+def test_ids_that_are_one_number():
+    observed, *replicates = (rows.assign(ID=[f"1.{id}" for id in IDS]) for rows in SETS)
+    assert_allclose(curves(load_study(observed, pd.concat(replicates))), SURVIVAL)
+    with pytest.raises(InputError, match=r"subjects 1\.1, 1\.2, 1\.10 and 1\.20 cannot be paired"):
+        loaded(observed, replicates)
+
+
 def test_a_title_after_900_rows_starts_a_replicate():
     replicates = [REPLICATES[0].assign(TIME=number) for number in range(1, 51)]
     assert summarise(open_sheets(table(replicates))[0]).replicates == 50
