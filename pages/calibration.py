@@ -2,20 +2,15 @@
 
 import streamlit as st
 
-from pcvpc_ui import transitions
 from pcvpc_ui.transitions import panels
 from pcvpc_ui.widgets import reporting_errors
 
-if not panels.page_frame("Calibration curves"):
-    st.stop()
-
+result = panels.page_result("Calibration curves")
 with reporting_errors():
-    result = transitions.current_result()
     if result.trust.level != "note":
         panels.verdict(result.trust)
     panels.figure(result, "calibration")
     panels.doubts(result, "calibration")
     panels.scores(result)
     st.markdown("**On average**")
-    transitions.review_tables(result)
-    transitions.bootstrap_status(result)
+    panels.review_tables(result)

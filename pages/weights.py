@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pcvpc_ui import state, transitions
+from pcvpc_ui import state
 from pcvpc_ui.transitions import panels
 from pcvpc_ui.vpc.dropout import dropout_view
 from pcvpc_ui.widgets import bound, plain, reporting_errors
@@ -23,11 +23,9 @@ if space.analysis.study and space.analysis.follow_up:
 if space.analysis.study and (space.weights_view == "Dropout" or not space.analysis.follow_up):
     dropout_view()
     st.stop()
-if not panels.page_frame("Censoring weights"):
-    st.stop()
 
+result = panels.page_result("Censoring weights")
 with reporting_errors():
-    result = transitions.current_result()
     panels.verdict(result.trust)
     panels.weight_metrics(result.weight_summary)
     for column, name in zip(st.columns(2), ("weights", "probabilities"), strict=True):
@@ -52,4 +50,3 @@ with reporting_errors():
 
     panels.doubts(result, "weights")
     st.caption(plain(result.caption))
-    transitions.bootstrap_status(result)

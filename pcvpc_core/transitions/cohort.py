@@ -108,8 +108,8 @@ def _refuse_unchecked(cohort: Cohort) -> None:
             | ((checked < target.time) & cohort.known_at(target.horizon) & ~ended),
             cohort.ids,
             f"{cohort.follow_up.tables[0].name}: one state is censored before follow-up ends for {{people}}, so their "
-            "state at the landmark or the horizon is unknown. Where the files are read, say what holds after the last "
-            "check: they are censored then, or their state is unchanged (--after-last-check censor or unchanged).",
+            "state at the landmark or the horizon is unknown. Change how the file is read: after the last check, are "
+            "they censored, or is their state unchanged (--after-last-check censor or unchanged)?",
         )
 
 

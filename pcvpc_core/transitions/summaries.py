@@ -36,6 +36,11 @@ def residual_summary(result: ResidualResult) -> pd.DataFrame:
     )
 
 
+def person_summary(result: ResidualResult, person: str) -> pd.DataFrame:
+    table = result.without(person).set_index("destination").map("{:z.3f}".format).reset_index()
+    return table.set_axis(["State", "Residual", "Without the person", "Change"], axis=1)
+
+
 def score_summary(result: ResidualResult) -> pd.DataFrame:
     scores = result.scores
     names = {

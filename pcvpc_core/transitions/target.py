@@ -18,7 +18,7 @@ from pcvpc_core.wording import label, listed
 
 _EVENT = re.compile("dead|death|died|mortality|nrm|relapse|progress|recur")
 _LONG_UNIT = re.compile("(week|month|year)s?$")
-_IGNORE = "have the times in the predictions ignored (--prediction-times ignore)"
+_IGNORE = "choose to ignore the times in the predictions (--prediction-times ignore)"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The dashboard's transition half: its controls, its part of the Data page, and its panels."""
 
-from pcvpc_ui.transitions.background import bootstrap_status, current_result
+from pcvpc_ui.transitions.background import current_result
 from pcvpc_ui.transitions.data import data_section
 from pcvpc_ui.transitions.panels import review_row, review_tables
 from pcvpc_ui.transitions.sidebar import controls
 
-__all__ = ["bootstrap_status", "controls", "current_result", "data_section", "review_row", "review_tables"]
+__all__ = ["controls", "current_result", "data_section", "review_row", "review_tables"]

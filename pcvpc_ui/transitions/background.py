@@ -1,6 +1,7 @@
 """The bootstrap runs beside the page, which shows analytic intervals until it is done."""
 
 import threading
+import time
 import weakref
 from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,8 @@ from pcvpc_ui import state
 # The page gets the processor first, and a quick run of changes starts no work at all.
 HEAD_START_SECONDS = 0.3
 POLL_SECONDS = 0.5
+# A bar that came and went with every change would only make the page jump.
+QUIET_SECONDS = 2
 
 
 @dataclass
@@ -21,6 +24,7 @@ class _Work:
     outcome: Future[ResidualResult] = field(default_factory=Future)
     unwanted: threading.Event = field(default_factory=threading.Event)
     share: float = 0.0
+    since: float = field(default_factory=time.monotonic)
 
     def run(self, preview: ResidualResult) -> None:
         try:
@@ -56,9 +60,12 @@ def _job() -> Job:
     follow_up, settings = analysis.follow_up, replace(analysis.residuals, other_horizon=None)
     if follow_up is None:
         raise InputError("Load event histories and their predictions on the Data page.")
-    return analysis.remembered(
-        "bootstrap", (follow_up, settings), lambda: Job(preview_residuals(follow_up, settings))
-    )
+
+    def started() -> Job:
+        with st.spinner("Fitting the censoring model"):
+            return Job(preview_residuals(follow_up, settings))
+
+    return analysis.remembered("bootstrap", (follow_up, settings), started)
 
 
 def current_result() -> ResidualResult:
@@ -67,7 +74,7 @@ def current_result() -> ResidualResult:
 
 
 def bootstrap_status(shown: ResidualResult) -> None:
-    """While `shown` is a preview, says so, and redraws the page when the bootstrap is done."""
+    """While `shown` is a preview, shows a slow bootstrap's progress, and redraws the page when it is done."""
     if shown.is_preview:
         st.fragment(_poll, run_every=POLL_SECONDS)()
 
@@ -76,4 +83,5 @@ def _poll() -> None:
     work = _job().work
     if work.outcome.done():
         st.rerun()
-    st.caption(f"Preview: the intervals are analytic until the bootstrap is done ({work.share:.0%}).")
+    if time.monotonic() - work.since > QUIET_SECONDS:
+        st.progress(work.share, ":small[Preview: the intervals are analytic until the bootstrap is done.]")

@@ -9,7 +9,7 @@ import streamlit as st
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.examples import OUTCOMES
-from pcvpc_core.transitions import FollowUp, audit
+from pcvpc_core.transitions import FollowUp, ResidualResult, audit
 from pcvpc_core.transitions.follow_up.roles import LAYOUTS, ROLE_NAMES
 from pcvpc_core.wording import listed
 from pcvpc_ui import parsing, state
@@ -28,15 +28,21 @@ def data_section() -> None:
         uploads.uploader(draft)
     with examples:
         example_choice("Or an example")
+    result = None
     if draft.problem:
         st.error(plain(draft.problem), icon=":material/error:")
     elif follow_up:
         with st.sidebar:
             controls()
-        _audit(follow_up)
+        try:
+            result = current_result()
+        except InputError as error:
+            st.warning(plain(f"The files are read, but there is no residual yet. {error}"))
     if draft.files:
-        with st.expander("Change how these files are read"):
+        with st.expander("Change how these files are read", key="follow-up reading"):
             _reading(draft)
+    if follow_up and not draft.problem:
+        _audit(follow_up, result)
 
 
 def example_choice(title: str) -> None:
@@ -58,7 +64,7 @@ def example_choice(title: str) -> None:
     )
 
 
-def _audit(follow_up: FollowUp) -> None:
+def _audit(follow_up: FollowUp, result: ResidualResult | None) -> None:
     st.dataframe(audit.file_table(follow_up), hide_index=True)
     roles, counts = st.columns(2)
     roles.markdown("**Columns**")
@@ -67,11 +73,7 @@ def _audit(follow_up: FollowUp) -> None:
     counts.dataframe(audit.transition_counts(follow_up), hide_index=True)
     groups = {f"{use.name}: rows without a history": use.frame[use.unmatched] for use in follow_up.tables}
     findings = list(follow_up.findings)
-    try:
-        result = current_result()
-    except InputError as error:
-        counts.warning(plain(f"The files are read, but there is no residual yet. {error}"))
-    else:
+    if result:
         findings = [finding for finding in result.findings if finding.view == "data"]
         cohort = result.sample.cohort
         counts.caption(

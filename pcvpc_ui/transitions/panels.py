@@ -11,8 +11,14 @@ from pcvpc_core.transitions import ResidualResult
 from pcvpc_core.transitions.diagnostics import WeightSummary
 from pcvpc_core.transitions.exploration import ONE_HORIZON, selectable_horizons
 from pcvpc_core.transitions.statements import interval
-from pcvpc_core.transitions.summaries import comparison_summary, cox_summary, residual_summary, score_summary
-from pcvpc_core.wording import label
+from pcvpc_core.transitions.summaries import (
+    comparison_summary,
+    cox_summary,
+    person_summary,
+    residual_summary,
+    score_summary,
+)
+from pcvpc_core.wording import digits, label
 from pcvpc_ui import state
 from pcvpc_ui.navigation import link, page
 from pcvpc_ui.plot import plot
@@ -33,8 +39,8 @@ _COLUMN_HELP = {
 }
 
 
-def page_frame(subject: str) -> bool:
-    """The sidebar of a page about follow-up data. False, after saying where to get some, if there are none."""
+def page_result(subject: str) -> ResidualResult:
+    """Draws the sidebar of a page about follow-up data. With no result, it says what to do and ends the page."""
     space = state.workspace()
     with st.sidebar:
         if space.example_outcomes or not (space.analysis.study or space.analysis.follow_up):
@@ -42,10 +48,19 @@ def page_frame(subject: str) -> bool:
         controls()
     if space.analysis.follow_up is None:
         st.info(f"{subject} appear here once event histories and their predictions are loaded.")
-        if st.button("Load them", icon=":material/arrow_forward:"):
-            st.session_state["Data tab"] = "Event histories and predictions"
-            st.switch_page(page("Data"))
-    return space.analysis.follow_up is not None
+    else:
+        with reporting_errors():
+            result = current_result()
+            with st.container():  # always there, so that its going does not redraw the plots below
+                bootstrap_status(result)
+            return result
+    if st.button(
+        "See how the files are read" if space.analysis.follow_up else "Load them",
+        icon=":material/arrow_forward:",
+    ):
+        st.session_state["Data tab"] = "Event histories and predictions"
+        st.switch_page(page("Data"))
+    return st.stop()
 
 
 def figure(result: ResidualResult, name: str) -> None:
@@ -110,7 +125,10 @@ def weight_metrics(summary: WeightSummary, units: str = "people") -> None:
             f"{summary.max:,.2f}",
             f"How many {units} the heaviest stands for, after any cap.",
         ),
-        "Held by the heaviest five": (f"{summary.top5_share:.1%}", "Their share of all weight."),
+        "Held by the heaviest five": (
+            f"{digits(100 * summary.top5_share, 2)}%",
+            "Their share of all weight.",
+        ),
         "Mean weight": (
             f"{summary.sum_over_n:.3f}",
             "sum(w) / n, which is near 1 under a good censoring model.",
@@ -148,15 +166,7 @@ def people(result: ResidualResult) -> None:
             st.caption(plain(f"Person {picked} is not in the cohort."))
         st.markdown(plain(result.describe(person)))
         st.dataframe(sample.cohort.follow_up.history_of(person), hide_index=True)
-        digits = {
-            name: st.column_config.NumberColumn(title, format="%.3f")
-            for name, title in (
-                ("residual", "residual with"),
-                ("residual_without", "without"),
-                ("change", "change"),
-            )
-        }
-        st.dataframe(result.without(person), hide_index=True, column_config=digits)
+        st.dataframe(person_summary(result, person), hide_index=True)
 
 
 def other_horizons(result: ResidualResult) -> None:

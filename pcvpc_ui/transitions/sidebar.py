@@ -26,6 +26,7 @@ PREDICTION_TIMES = {
     "zero": "Count from time 0",
     "ignore": "Are ignored",
 }
+_TARGET = ("landmark", "horizon", "prediction_times", "start_state", "absorbing")
 
 
 def controls() -> None:
@@ -38,7 +39,8 @@ def controls() -> None:
         landmark = proposed_landmark(follow_up, settings.prediction_times) if landmark is None else landmark
         horizon = proposed_horizon(follow_up, landmark, settings.prediction_times)
     doubt = absorbing_doubt(follow_up)
-    with st.expander("Landmark, horizon, states", expanded=bool(doubt or not horizon)):
+    is_set = any(getattr(settings, name) != getattr(ResidualSettings(), name) for name in _TARGET)
+    with st.expander("Landmark, horizon, states", expanded=bool(doubt or is_set or not horizon)):
         _times(settings, landmark, horizon)
         if any(
             model.targets.columns.drop("start state", errors="ignore").size for model in follow_up.predictions

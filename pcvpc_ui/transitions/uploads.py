@@ -68,7 +68,8 @@ def read(changed: Draft) -> None:
 
 
 def _adopt(changed: Draft) -> None:
-    follow_up, before = load_follow_up(*changed.files, settings=changed.settings), changed.settled_for
+    with st.spinner("Reading the event histories"):
+        follow_up, before = load_follow_up(*changed.files, settings=changed.settings), changed.settled_for
     state.set_follow_up(follow_up)
     if before is None or not np.array_equal(before.values, follow_up.predictions[0].values, equal_nan=True):
         state.update(residuals=ResidualSettings())

@@ -11,7 +11,7 @@ def see(dashboard, text):
 
 def after_bootstrap(dashboard):
     """Its redraw could land between a script's two clicks."""
-    dashboard.page.get_by_text("Preview: the intervals").wait_for(state="detached")
+    dashboard.page.get_by_text("a preview of the bootstrap").wait_for(state="detached")
     dashboard.settle()
     return dashboard
 

@@ -105,6 +105,17 @@ def test_a_complete_upload_replaces_the_loaded_files():
     assert analysis_of(app).residuals.horizon is None
 
 
+def test_the_settings_that_settle_an_ambiguous_file_are_on_screen():
+    history = "id,ill,ill.s,srv,srv.s\n1,2,0,2,1\n2,2,0,2,0\n3,1,1,3,1\n4,3,1,4,0\n5,5,1,7,1\n6,3,0,5,0\n"
+    predictions = PREDICTIONS.replace("p3", "p3,landmark,horizon").replace("0.5\n", "0.5,1,5\n")
+    app = on_data_page(started(), ("history.csv", history), ("predictions.csv", predictions))
+    assert "may count from time 0" in text_of(app)
+    on_tab(app, app.selectbox(key="residuals.prediction_times").set_value("zero"))
+    assert "censored before follow-up ends for person 6" in text_of(app)
+    on_tab(app, app.selectbox(key="follow-up after_last_check").set_value("unchanged"))
+    assert "horizon 4 (time 5)" in text_of(app)
+
+
 def test_review_without_a_study_shows_the_table_once():
     app = go_to(loaded(), "review")
     assert not app.exception

@@ -76,5 +76,6 @@ def _panel(result: ResidualResult, state: str) -> Panel:
 
 
 def _span(values: pd.Series, margin: float) -> tuple[float, float]:
-    room = margin * max(values.max() - values.min(), 0.05)
+    width = values.max() - values.min()
+    room = max(margin * width, (0.05 - width) / 2)
     return float(np.maximum(values.min() - room, -0.02)), float(np.minimum(values.max() + room, 1.02))
