@@ -20,7 +20,7 @@ from pcvpc_core.tables.blocks import (
     mostly_comments,
 )
 from pcvpc_core.tables.cells import LOOKS_NUMERIC
-from pcvpc_core.tables.layout import Layout, split
+from pcvpc_core.tables.layout import Layout, count_numbers, split
 
 SUMMARY = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
 
@@ -109,7 +109,7 @@ def line_by_line(stretches: list[str], layout: Layout, skipped: Counter[str]) ->
 
 def _is_note(cells: list[str], width: int) -> bool:
     """A comment, a footnote or a total. A whole row of numbers with # before it stays a row, to be counted."""
-    numbers = sum(bool(LOOKS_NUMERIC.fullmatch(cell)) for cell in cells)
+    numbers = count_numbers(cells)
     if len(cells) == width and any(cells[1:]):
         return bool(SUMMARY.fullmatch(cells[0])) or (cells[0].startswith("#") and not numbers)
     text = " ".join(cells).strip()

@@ -43,9 +43,9 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[str]) -> Layout | None:
     """The first separator that gives a header, or failing that, the first that gives columns."""
-    layouts = []
+    layouts, sample = [], "".join(lines)
     for separator in SEPARATORS:
-        if layout := _layout(lines, separator):
+        if (separator in sample or separator == " ") and (layout := _layout(lines, separator)):
             layouts.append(layout)
             if layout.header and (separator != "\t" or not any(map(_holds_several, layout.names))):
                 return layout
@@ -61,9 +61,9 @@ def _layout(lines: list[str], separator: str) -> Layout | None:
     rows = {at: split(line, separator) for at, line in enumerate(lines) if TITLE not in line}
     rows = {at: cells for at, cells in rows.items() if any(cells)}
     width = _usual_width(list(rows.values()))
-    header = _header_line(rows, width)
     if width < 2:
         return None
+    header = _header_line(rows, width)
     if header is None:
         data = [at for at in rows if _is_data(rows[at], width)]
         if not data:
@@ -80,31 +80,38 @@ def _layout(lines: list[str], separator: str) -> Layout | None:
 
 
 def _usual_width(rows: list[list[str]]) -> int:
-    numeric = [cells for cells in rows if _numbers(cells) and not cells[0].startswith("#")]
+    numeric = [cells for cells in rows if any(map(LOOKS_NUMERIC.fullmatch, cells)) and cells[0][:1] != "#"]
     widths = Counter(map(len, numeric or rows))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _numbers(cells: list[str]) -> int:
-    return sum(bool(LOOKS_NUMERIC.fullmatch(cell)) for cell in cells)
+def count_numbers(cells: list[str]) -> int:
+    return sum(map(bool, map(LOOKS_NUMERIC.fullmatch, cells)))
 
 
 def _is_data(cells: list[str], width: int) -> bool:
     filled = sum(map(bool, cells))
-    return len(cells) == width and filled > 1 and 2 * _numbers(cells) > filled and not is_known_name(cells[0])
+    return (
+        len(cells) == width
+        and filled > 1
+        and 2 * count_numbers(cells) > filled
+        and not is_known_name(cells[0])
+    )
 
 
 def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
     """Of the lines above the numbers, the one with the most familiar names, then the fullest."""
     scores: dict[int, tuple[int, int, int]] = {}
     for at, cells in rows.items():
-        wordless = _numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)
+        wordless = count_numbers(cells) == sum(cell not in ("", ".", "NA") for cell in cells)
         if _is_data(cells, width) and (scores or wordless):
             break
         cells = _uncommented(cells)
         filled = sum(map(bool, cells))
         if filled > 1:
-            known = 0 if _numbers(cells) and not is_known_name(cells[0]) else sum(map(is_known_name, cells))
+            known = (
+                0 if count_numbers(cells) and not is_known_name(cells[0]) else sum(map(is_known_name, cells))
+            )
             scores[at] = (known + 2 * (len(cells) == width), min(filled + (not cells[0]), width), -at)
     return max(scores, key=scores.__getitem__, default=None)
 
@@ -124,7 +131,7 @@ def _names(header: list[str], sample: list[list[str]], width: int) -> tuple[str,
 
 def _units(cells: list[str]) -> tuple[str, ...]:
     """The cells of a line of units under the header, if that is what it is."""
-    if _numbers(cells) or not (any(map(UNIT.fullmatch, cells)) or set(cells) <= {"", "-"}):
+    if count_numbers(cells) or not (any(map(UNIT.fullmatch, cells)) or set(cells) <= {"", "-"}):
         return ()
     return tuple(cell.strip("[]()-") for cell in cells)
 

@@ -105,9 +105,15 @@ def _censored_left_out(observed: SortedRows) -> Iterator[Finding]:
 
 
 def _without_error(first: SortedRows) -> Iterator[Finding]:
+    """Counts and categories have no residual error of their own."""
     frame, dv = first.records.frame, first.roles["dv"]
     column = find_column(frame, ["IPRED", "IPRE"])
-    if column and column != dv and frame[dv].nunique() > 2 and frame[dv].equals(frame[column]):
+    if (
+        column
+        and column != dv
+        and frame[dv].equals(frame[column])
+        and (numbers_of(frame[dv])[0] % 1 > 0).any()
+    ):
         yield Doubt(
             f"{dv} equals {column} in {first.table.name}, so it has no residual error and the bands are too "
             "narrow. Give the dv role to the column that has it."

@@ -14,7 +14,7 @@ from pcvpc_core.vpc.study.design import is_outcome
 from pcvpc_core.vpc.study.keys import ranks
 from pcvpc_core.vpc.study.mismatches import GRID
 from pcvpc_core.vpc.study.replicates import IncompleteReplicate, OutOfOrder, key_columns
-from pcvpc_core.wording import counted
+from pcvpc_core.wording import counted, listed
 
 
 def in_order(
@@ -72,8 +72,11 @@ def _order(frame: pd.DataFrame, roles: Mapping[str, str], name: str) -> Ints:
     order = np.lexsort(list(keys.values())[::-1])
     for column in key_columns(roles):
         if len(odd := unlike_first(keys[column], order)):
+            first, other = frame[column].to_numpy()[order].reshape(count, -1)[[0, odd[0]]]
+            apart = listed(pd.Index(first).symmetric_difference(pd.Index(other), sort=False), 4)
+            example = f": only one of them has {apart}" * bool(apart)
             raise InputError(
-                f"{name}: column {column} is not the same in replicates 1 and {odd[0] + 1:,}. {GRID} "
+                f"{name}: column {column} is not the same in replicates 1 and {odd[0] + 1:,}{example}. {GRID} "
                 "Event times may differ, if only rows with 1 for an event and 0 for censoring are given."
             )
     if frame.iloc[order[: len(order) // count]].duplicated(list(keys)).any():

@@ -133,7 +133,8 @@ def _misplaced_limit(study: Study, members: Flags) -> Iterator[Finding]:
     negative = under & (values < 0) & (study.lloq[members] > 0)
     logged = negative.any() and is_signed(study.values[1:SAMPLED_REPLICATES, members])
     if marked.any() or logged or under.mean() > 0.9:
-        yield Doubt(
+        # Zeros before the first dose, and a few values that the laboratory reported anyway, are usual.
+        yield (Doubt if logged or (under & (values != 0)).mean() > 0.1 else caution)(
             f"{counted(int(under.sum()), 'observation')} that nothing marks as censored lie below the LLOQ (row "
             f"{listed(study.rows[members][under])}), and count as censored. Check that the limit has the "
             f"units and the scale of {study.roles['dv']}: logarithms need the logarithm of the limit."
@@ -218,6 +219,8 @@ def _tiny_predictions(study: Study, at: Ints) -> Iterator[Finding]:
     if study.pred is None or (study.pred[at] < 0).any():
         return
     pred = pd.Series(study.pred[at])
+    if not pred.min() < TINY_PREDICTION * pred.max():
+        return
     times = study.records[study.roles["time"]].iloc[at].rank().to_numpy()
     typical = pred.groupby(times * 10 // (len(at) + 1)).transform("median")
     if (tiny := ((pred > 0) & (pred < TINY_PREDICTION * typical)).to_numpy()).any():

@@ -204,6 +204,7 @@ def test_damage_gives_the_right_values_or_our_error():
             T.simulated.assign(TIME=T.simulated["TIME"] + (T.simulated["REP"] == 3)),
             "TIME is not the same in replicates 1 and 3",
         ),
+        (T.simulated.assign(TIME=T.simulated["TIME"].mask(T.simulated.index == 2, "1?")), r"of them has 1\?"),
         (T.simulated[T.simulated["ID"] < 4], "lacks these subjects"),
         (T.simulated.drop(index=27), "replicate 2 has 15 rows where the first has 16"),
         (T.simulated.drop(columns="REP").sample(frac=1, random_state=1), "no replicate column"),
