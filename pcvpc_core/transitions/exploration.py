@@ -45,7 +45,10 @@ def influence_table(sample: Sample, candidates: int = 15) -> pd.DataFrame:
             "se_analytic": standard_error(sample.influence)[destination],
         }
     )
-    return table.dropna().sort_values("change", key=abs, ascending=False, kind="stable", ignore_index=True)
+    # Rounded, so that people with the same effect keep their order on every machine.
+    return table.dropna().sort_values(
+        "change", key=lambda change: -change.abs().round(12), kind="stable", ignore_index=True
+    )
 
 
 def without_person(sample: Sample, person: str) -> pd.DataFrame:

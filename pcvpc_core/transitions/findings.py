@@ -48,13 +48,16 @@ def verdict(result: ResidualResult) -> Finding:
     )
 
 
+def _kind(other: Sample) -> str:
+    return "Cox" if other.settings.censoring == "cox" else "stratified"
+
+
 def _ignored_dependence(sample: Sample, other: Sample) -> Finding:
     moved = np.abs(other.residual - sample.residual).argmax()
-    kind = "Cox" if other.settings.censoring == "cox" else "stratified"
     shaky = ", which are unstable," * (trust(other.weighting.summary).level == "alert")
     return Finding(
         "caution",
-        f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with {kind} "
+        f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with {_kind(other)} "
         f"weights{shaky} the residual of state {sample.destinations[moved]} is {other.residual[moved]:z.3f} instead "
         f"of {sample.residual[moved]:z.3f}.",
         "weights",
@@ -117,7 +120,8 @@ def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
             "caution",
             f"State {row.destination} is {'under' if row.residual_weighted > 0 else 'over'}-predicted: "
             f"{row.observed_weighted:z.3f} observed against {row.mean_predicted:z.3f} predicted, a residual of "
-            f"{row.residual_weighted:z.3f} ({kind} {row.lower:z.3f} to {row.upper:z.3f}).",
+            f"{row.residual_weighted:z.3f} ({kind} {row.lower:z.3f} to {row.upper:z.3f})."
+            + _if_weighted_otherwise(result.alternative, row.Index),
             "calibration",
         )
     if sparse.any():
@@ -136,9 +140,17 @@ def _about_residuals(result: ResidualResult) -> Iterator[Finding]:
         yield Finding("note", text, "calibration")
 
 
+def _if_weighted_otherwise(other: Sample | None, destination: int) -> str:
+    if other is None:
+        return ""
+    return f" With {_kind(other)} weights it is {other.residual[destination]:z.3f}."
+
+
 def _about_range(result: ResidualResult) -> Iterator[Finding]:
-    # Analytic intervals are too narrow to rest a claim on where the weights are unstable.
-    scores = result.scores[(result.scores["model"] == 1) & (result.trust.level != "alert")]
+    # No claim can rest on weights that are unstable, or that ignore what censoring depends on.
+    scores = result.scores[
+        (result.scores["model"] == 1) & (result.trust.level != "alert" and not result.alternative)
+    ]
     for side, rows in (
         ("more spread out than the outcomes justify", scores[scores["upper_calibration_slope"] < 1]),
         ("less spread out than they should be", scores[scores["lower_calibration_slope"] > 1]),

@@ -253,6 +253,7 @@ def test_findings_give_the_size_and_direction_of_misfit():
     text = " ".join(finding.text for finding in run(history, wrong, horizon=None).findings)
     assert "State dead is under-predicted" in text
     assert "State stable is" not in text
+    assert "With Cox weights it is" in text
     assert {finding.level for finding in example(resamples=1000).findings} == {"note"}
 
 

@@ -44,11 +44,11 @@ def labels(column: pd.Series, *, any_case: bool = False) -> pd.Series:
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Distinct labels, numbers first and by value."""
-    return sorted(sorted(set(names)), key=_value)
+    return sorted(dict.fromkeys(names), key=_by_value)
 
 
-def _value(name: str) -> float:
-    return float(name) if name.isdecimal() or _NUMBER.fullmatch(name) else np.inf
+def _by_value(name: str) -> tuple[float, str]:
+    return float(name) if name.isdecimal() or _NUMBER.fullmatch(name) else np.inf, name
 
 
 def named(name: str, names: Iterable[str]) -> str | None:
