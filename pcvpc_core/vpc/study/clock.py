@@ -45,9 +45,10 @@ def _hours(cells: pd.Series) -> pd.Series:
 def _elapsed(hours: pd.Series, table: Table, roles: Mapping[str, str]) -> pd.Series:
     """Beside dates or doses these are times of day, which count from each subject's first row."""
     frame, ids = table.frame, table.frame[roles["id"]]
-    if day := find_column(frame, DAY_COLUMNS):
+    within_a_day = hours.max() <= 24
+    if day := within_a_day and find_column(frame, DAY_COLUMNS):
         hours = hours + 24 * _days(table, day)
-    elif hours.max() < 24 and (back := (hours.diff() < 0) & (ids == ids.shift())).any():
+    elif within_a_day and (back := (hours.diff() < 0) & (ids == ids.shift())).any():
         raise InputError(
             f"{table.name}: the clock in column {roles['time']} goes back in row {listed(frame.index[back])}, as "
             "on another day. Add a column DATE, give the hours elapsed, or sort each subject's rows by time."

@@ -105,6 +105,11 @@ def test_what_would_give_plausible_wrong_figures_stops_the_loading(observed, sim
         ),
         (OBSERVED[~LOW], SIMULATED, "that observed lacks"),
         (OBSERVED, SIMULATED.assign(DOSE=SIMULATED["DOSE"] / 100), "DOSE differs between observed and"),
+        (
+            OBSERVED.assign(BLQ=LOW, LLOQ=2, DV=OBSERVED["DV"].mask(OBSERVED["TIME"] == 0, 0)),
+            SIMULATED,
+            "nothing marks as censored",
+        ),
         (worded("haemolysed"), SIMULATED, "write BLQ there"),
         (OBSERVED.assign(ID=OBSERVED["ID"] % 20), SIMULATED.assign(ID=SIMULATED["ID"] % 20), "comes again"),
     ],
@@ -118,6 +123,12 @@ def test_other_signs_of_a_wrong_upload_are_named(observed, simulated, sign):
 def test_what_the_tables_or_settings_settle_is_no_doubt():
     assert not warnings(load_study(twice(OBSERVED), twice(SIMULATED), roles={"endpoint": ""}))
     assert not warnings(load_study(OBSERVED.assign(MDV=OBSERVED.index == 2, LLOQ=9e-9, BLQ=0), SIMULATED))
+    counts = (10 * SIMULATED["DV"]).round()
+    assert not warnings(
+        load_study(
+            OBSERVED.assign(DV=(10 * OBSERVED["DV"]).round()), SIMULATED.assign(DV=counts, IPRED=counts)
+        )
+    )
     observed, simulated = (
         frame.assign(PRED=frame["PRED"].mask(np.resize(LOW, len(frame)), 0)) for frame in never_simulated()
     )

@@ -58,6 +58,7 @@ def dated(frame):
         (csv(clocked(T.observed.query("EVID == 0"))), T.simulated),
         (csv(clocked(T.observed, 8)), T.simulated),
         (csv(dated(T.observed)), T.simulated),
+        (csv(clocked(T.observed).assign(DATE=dated(T.observed)["DATE"])), T.simulated),
         (csv(clocked(T.observed, 8, 24).assign(DATE=1 + (T.observed["TIME"] + 8) // 24)), T.simulated),
         (
             csv(T.observed.assign(TIME=[str(datetime.timedelta(hours=t)) for t in T.observed["TIME"]])),
