@@ -57,9 +57,9 @@ def _ignored_dependence(sample: Sample, other: Sample) -> Finding:
     shaky = ", which are unstable," * (trust(other.weighting.summary).level == "alert")
     return Finding(
         "caution",
-        f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with {_kind(other)} "
-        f"weights{shaky} the residual of state {sample.destinations[moved]} is {other.residual[moved]:z.3f} instead "
-        f"of {sample.residual[moved]:z.3f}.",
+        f"Censoring depends on {listed(other.settings.covariates)}, which Kaplan-Meier weights ignore: with "
+        f"{_kind(other)} weights{shaky} the residual of state {sample.destinations[moved]} is "
+        f"{other.residual[moved]:z.3f} instead of {sample.residual[moved]:z.3f}.",
         "weights",
     )
 
