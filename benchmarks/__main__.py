@@ -1,51 +1,41 @@
-"""Times the features and prints the table in docs/benchmarks.md: python -m benchmarks [PART ...] [--seed N]"""
+"""Times every feature through each interface, and prints the tables in docs/benchmarks.md."""
 
 import argparse
 import compileall
-import importlib
 import secrets
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import Row
+from benchmarks import reading, reports, transitions, vpc
+from benchmarks.cases import HEADER, measured
 
 PARTS = {
-    "vpc": "Predictive checks",
-    "transitions": "Transition residuals",
-    "reading": "Reading files",
-    "reports": "Reports",
-    "browser": "In the browser",
+    "vpc": ("Predictive checks", vpc.cases),
+    "transitions": ("Transition residuals", transitions.cases),
+    "reading": ("Reading files", reading.cases),
+    "reports": ("Figures and reports", reports.cases),
 }
-HEADER = "| Work | Data | Through | Seconds | Peer | Its seconds | Ratio | Note |\n|---|---|---|--:|---|--:|--:|---|"
-
-
-def line(row: Row) -> str:
-    peer = ["", "", ""]
-    if row.peer_seconds is not None:
-        ratio = row.peer_seconds / row.seconds
-        peer = [row.peer, _short(row.peer_seconds), f"{ratio:,.{int(ratio < 20)}f}x"]
-    return f"| {' | '.join([row.work, row.data, row.interface, _short(row.seconds), *peer, row.note])} |"
-
-
-def _short(seconds: float) -> str:
-    return f"{float(f'{seconds:.3g}'):,g}"
+SIZES = ("small", "usual", "large")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default all")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--work", default="", help="only the rows whose work has these words in its name")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10_000), help="by default a fresh one")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"there is no part {', '.join(unknown)}")
     for package in ("pcvpc_core", "pcvpc_ui"):  # as installing does
         compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
     print(f"Seed {arguments.seed}.")
-    for part in arguments.parts or PARTS:
-        print(f"\n## {PARTS[part]}\n\n{HEADER}")
-        with tempfile.TemporaryDirectory() as folder:
-            for row in importlib.import_module(f"benchmarks.{part}").run(Path(folder), arguments.seed):
-                print(line(row), flush=True)
+    for title, cases in map(PARTS.get, arguments.parts):
+        print(f"\n## {title}")
+        for size in arguments.sizes:
+            print(f"\n### {size.capitalize()}\n\n{HEADER}")
+            with tempfile.TemporaryDirectory() as folder:
+                for case in cases(Path(folder), size, arguments.seed):
+                    if arguments.work in case.work:
+                        print(measured(case), flush=True)
 
 
 main()

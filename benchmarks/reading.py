@@ -5,6 +5,7 @@ reading the simulated table alone.
 """
 
 import gzip
+import math
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator
@@ -12,15 +13,18 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.csv
+import pyarrow.parquet
 import pyreadstat
 
-from benchmarks.studies import write_study
-from benchmarks.timing import Row, peer_seconds, seconds
-from pcvpc_core.vpc.study import load_study
+from benchmarks.browser import LARGEST_UPLOAD, Visit, do, until
+from benchmarks.cases import Case
+from benchmarks.studies import SIZES, write_csv_study, write_study
+from benchmarks.timing import Peer
+from pcvpc_core import load_study
 
-SIZES = ((50, 100), (500, 1000))
-"""Subjects and replicates."""
-WORKBOOK_ROWS = 2**20
+MOST_ROWS = {"xlsx": 2**20, "SAS transport": 10**7, "sas7bdat": 10**7}
+"""What a workbook holds, and what the SAS writer manages in memory."""
 
 
 def _replaced(changes: dict[bytes, bytes], source: Path, target: Path) -> None:
@@ -31,23 +35,27 @@ def _replaced(changes: dict[bytes, bytes], source: Path, target: Path) -> None:
 
 
 def _gzipped(source: Path, target: Path) -> None:
-    with source.open("rb") as plain, gzip.open(target, "wb", compresslevel=4) as packed:
+    with source.open("rb") as plain, gzip.open(target, "wb", compresslevel=1) as packed:
         shutil.copyfileobj(plain, packed)
 
 
 def _zipped(source: Path, target: Path) -> None:
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.write(source.with_suffix(".tab"), "sim.tab")
+
+
+def _parquet(source: Path, target: Path) -> None:
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(source), target)
 
 
 FORMATS: dict[str, tuple[str, Callable[[Path, Path], object] | None, str | None]] = {
     "NONMEM table": ("sim.tab", None, "nonmem"),
     "CSV": ("sim.csv", None, "plain"),
-    "semicolons and decimal commas": ("commas.csv", partial(_replaced, {b",": b";", b".": b","}), "comma"),
-    "blank-separated text": ("blanks.txt", partial(_replaced, {b",": b" "}), "plain"),
-    "gzipped CSV": ("sim.csv.gz", _gzipped, "gz"),
-    "zipped NONMEM table": ("sim.zip", _zipped, None),
-    "Parquet": ("sim.parquet", lambda source, target: pd.read_csv(source).to_parquet(target), None),
+    "Semicolons and decimal commas": ("commas.csv", partial(_replaced, {b",": b";", b".": b","}), "comma"),
+    "Blank-separated text": ("blanks.txt", partial(_replaced, {b",": b" "}), "plain"),
+    "Gzipped CSV": ("sim.csv.gz", _gzipped, "gz"),
+    "Zipped NONMEM table": ("sim.zip", _zipped, None),
+    "Parquet": ("sim.parquet", _parquet, None),
     "SAS transport": (
         "sim.xpt",
         lambda source, target: pyreadstat.write_xport(pd.read_csv(source), target),
@@ -63,22 +71,23 @@ FORMATS: dict[str, tuple[str, Callable[[Path, Path], object] | None, str | None]
 """Format -> its file, how to make that from sim.csv, and how fread reads it, if it can."""
 
 
-def run(folder: Path, seed: int) -> Iterator[Row]:
-    for subjects, replicates in SIZES:
-        place = folder / f"reading-{subjects}"
-        observed, _ = write_study(place, subjects, replicates, seed, csv=True)
-        for name, (file, convert, peer_mode) in FORMATS.items():
-            if name == "xlsx" and 11 * subjects * replicates > WORKBOOK_ROWS:
-                continue
-            if convert:
-                convert(place / "sim.csv", place / file)
-            peer = peer_seconds("data.table", "fread.R", place / file, peer_mode) if peer_mode else None
-            yield Row(
-                f"Read and pair: {name}",
-                f"{10 * subjects:,} records × {replicates:,} replicates",
-                "Python",
-                seconds(partial(load_study, observed, place / file), repeats=3),
-                "data.table::fread" if peer else "",
-                peer,
-            )
-        shutil.rmtree(place)
+def cases(folder: Path, size: str, seed: int) -> Iterator[Case]:
+    subjects, replicates = SIZES[size]
+    observed, _ = write_study(folder, subjects, replicates, seed)
+    write_csv_study(folder, subjects, replicates, seed)
+    for name, (file, convert, peer_mode) in FORMATS.items():
+        if 11 * subjects * replicates > MOST_ROWS.get(name, math.inf):
+            continue
+        files = observed, folder / file
+        if convert:
+            convert(folder / "sim.csv", folder / file)
+        upload = until(do("upload", *files), ".st-key-plot-factors .plot[data-draws]")
+        yield Case(
+            name,
+            partial(load_study, *files),
+            ["vpc", *files, "--out", folder / "out", "--no-figures"],
+            Visit([], [upload]) if files[1].stat().st_size <= LARGEST_UPLOAD else None,
+            peer_mode and Peer("data.table", [files[1], peer_mode], 1 if size == "large" else 3),
+        )
+        if convert:
+            files[1].unlink()

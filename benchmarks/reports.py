@@ -1,45 +1,74 @@
-"""A report of 20 figures, beside the time that tidyvpc needs for the statistics of four.
-
-Our time includes every statistic, the drawing and the document. Both start with the tables in memory.
-"""
+"""Figures, documents, the saved analysis and its replay. Our times include every statistic that they need."""
 
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.studies import write_study
-from benchmarks.timing import Row, peer_seconds, seconds
-from pcvpc_core import Analysis, Pin, Report, Study, VpcSettings, load_study, pin, save_report, usual_grid
+from benchmarks.browser import Visit, do, until
+from benchmarks.cases import Case
+from benchmarks.studies import SIZES, write_csv_study
+from benchmarks.timing import Peer
+from pcvpc_core import (
+    Analysis,
+    Report,
+    Study,
+    VpcSettings,
+    draw,
+    load_study,
+    pin,
+    replay,
+    save_analysis,
+    save_report,
+    save_settings,
+    usual_grid,
+)
+from pcvpc_core.figures.files import to_files
 
-SUBJECTS, REPLICATES = 500, 1000
-FORMATS = {"html": "HTML", "pdf": "PDF", "docx": "Word"}
+DOCUMENTS = {"html": "Interactive HTML", "pdf": "PDF", "docx": "Word"}
 
 
-def twenty_pins(study: Study) -> list[Pin]:
+def cases(folder: Path, size: str, seed: int) -> Iterator[Case]:
+    files = write_csv_study(folder, *SIZES[size], seed)
+    study, settings, saved = load_study(*files), folder / "settings.toml", folder / "analysis.zip"
+
+    def fresh() -> Analysis:
+        return Analysis(study=study)
+
+    yield Case(
+        "Both VPCs as PNG and PDF",
+        lambda: to_files(draw(fresh(), "vpc"), ["png", "pdf"]),
+        ["vpc", *files, "--out", folder / "out"],
+        peer=None if size == "large" else Peer("tidyvpc", [folder, "figures"]),
+        note="The command also draws the two lower panels.",
+    )
+    report = _twenty_figures(study)
+    save_settings(fresh(), settings, report)
+    for suffix, title in DOCUMENTS.items():
+        out = folder / f"report.{suffix}"
+        yield Case(
+            f"20 figures as {title}",
+            lambda out=out: save_report(fresh(), out, report),
+            ["report", *files, "--settings", settings, "--out", out],
+            Visit([*files, settings], [do("open", "Report"), do("click", title), do("click", "Build")]),
+        )
+    save_analysis(fresh(), saved, documents=True)
+    yield Case(
+        "Whole analysis, with three documents",
+        lambda: save_analysis(fresh(), saved, documents=True),
+        ["report", *files, "--out", saved],
+        Visit(files, [do("open", "Report"), do("click", "Whole analysis"), do("click", "Build")]),
+    )
+    reopen = until(do("upload", saved), "text=Recomputing gave the same tables")
+    yield Case(
+        "Replay, reading included",
+        partial(replay, saved),
+        ["replay", saved],
+        Visit(files, [do("open", "Report"), reopen]),
+    )
+
+
+def _twenty_figures(study: Study) -> Report:
     """The usual grid with two splits under three binnings, and Review's lower row."""
     analyses = [Analysis(study=study, vpc=VpcSettings(bins=bins)) for bins in ("auto", 6, 12)]
     grids = [pinned for analysis in analyses for pinned in usual_grid(analysis, ["DOSE", "WT"])]
-    return [*grids, pin(analyses[0], "record_residuals"), pin(analyses[0], "factors")]
-
-
-def _write(study: Study, path: Path) -> None:
-    save_report(Analysis(study=study), path, Report(twenty_pins(study)))
-
-
-def run(folder: Path, seed: int) -> Iterator[Row]:
-    tables = write_study(folder, SUBJECTS, REPLICATES, seed, csv=True)
-    study = load_study(*tables)
-    two_figures = peer_seconds("tidyvpc", "tidyvpc.R", folder, "both")
-    data = f"{len(study.rows):,} records × {REPLICATES:,} replicates"
-    for suffix, name in FORMATS.items():
-        taken = seconds(partial(_write, study, folder / f"report.{suffix}"), repeats=3)
-        peer = two_figures and 2 * two_figures
-        yield Row(
-            f"{name} report of 20 figures",
-            data,
-            "Python",
-            taken,
-            "tidyvpc",
-            peer,
-            "peer: 4 figures' statistics",
-        )
+    return Report([*grids, pin(analyses[0], "record_residuals"), pin(analyses[0], "factors")])

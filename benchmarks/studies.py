@@ -1,29 +1,66 @@
-"""A simulated study of any size, as NONMEM tables and as CSV.
+"""A simulated study of any size and of several shapes, as NONMEM tables and as CSV.
 
 Each subject has one dose row (MDV = 1) and ten samples. The observed table is one more draw from the model.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from pcvpc_core.arrays import Floats
 
 COLUMNS = ["ID", "TIME", "DOSE", "WT", "MDV", "DV", "PRED"]
 NOMINAL_HOURS = np.array([0, 0.5, 1, 2, 3, 4, 6, 8, 12, 18, 24])
+SIZES = {"small": (60, 200), "usual": (500, 1000), "large": (5000, 1000)}
+"""Subjects and replicates."""
+
+Reshape = Callable[[pd.DataFrame], pd.DataFrame]
 
 
-def write_study(
-    folder: Path, subjects: int, replicates: int, seed: int, csv: bool = False
+def write_study(folder: Path, subjects: int, replicates: int, seed: int) -> tuple[Path, Path]:
+    """obs.tab and sim.tab."""
+    for path, tables in _study(folder, subjects, replicates, seed):
+        _write_nonmem(path.with_suffix(".tab"), tables)
+    return folder / "obs.tab", folder / "sim.tab"
+
+
+def write_csv_study(
+    folder: Path, subjects: int, replicates: int, seed: int, reshape: Reshape = pd.DataFrame
 ) -> tuple[Path, Path]:
-    """Writes and returns obs.tab and sim.tab; with `csv`, obs.csv and sim.csv lie beside them."""
+    """The same study as obs.csv and sim.csv, with five digits too. `reshape` alters each data set alike."""
+    for path, tables in _study(folder, subjects, replicates, seed):
+        short = (
+            table.assign(DV=_five_digits(table["DV"]), PRED=_five_digits(table["PRED"])) for table in tables
+        )
+        write_csv(path.with_suffix(".csv"), map(reshape, short))
+    return folder / "obs.csv", folder / "sim.csv"
+
+
+def write_csv(path: Path, data_sets: Iterator[pd.DataFrame]) -> None:
+    """Those of sim.csv are numbered in the column REP."""
+    with ExitStack() as stack:
+        for number, table in enumerate(data_sets, start=1):
+            rows = pa.Table.from_pandas(
+                table.assign(REP=number) if path.stem == "sim" else table, preserve_index=False
+            )
+            if number == 1:
+                writer = stack.enter_context(pyarrow.csv.CSVWriter(path, rows.schema))
+            writer.write(rows)
+
+
+def _study(
+    folder: Path, subjects: int, replicates: int, seed: int
+) -> Iterator[tuple[Path, Iterator[pd.DataFrame]]]:
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
     design = _design(subjects, rng)
-    _write(folder / "obs.tab", design, 1, rng, csv)
-    _write(folder / "sim.tab", design, replicates, rng, csv)
-    return folder / "obs.tab", folder / "sim.tab"
+    for name, count in (("obs", 1), ("sim", replicates)):
+        yield folder / name, (design.assign(DV=_draw(design, rng))[COLUMNS] for _ in range(count))
 
 
 def _concentration(design: pd.DataFrame, eta: Floats) -> Floats:
@@ -59,18 +96,18 @@ def _fields(values: Floats) -> np.ndarray:
     return np.frombuffer(b"%12.4E" * len(values) % tuple(values.tolist()), "S12")
 
 
-def _write(path: Path, design: pd.DataFrame, replicates: int, rng: np.random.Generator, csv: bool) -> None:
+def _five_digits(values: pd.Series) -> pd.Series:
+    scale = 10 ** (4 - np.floor(np.log10(values.where(values > 0, 1))))
+    return (values * scale).round() / scale
+
+
+def _write_nonmem(path: Path, tables: Iterator[pd.DataFrame]) -> None:
     header = "TABLE NO.  1\n " + "".join(f"{name:<12}" for name in COLUMNS).rstrip() + "\n"
-    block = np.zeros(len(design), dtype=[(name, "S12") for name in COLUMNS] + [("end", "S1")])
-    block["end"] = b"\n"
-    for name in design:
-        block[name] = _fields(design[name].to_numpy(float))
-    table = design.assign(PRED=block["PRED"].astype(float)).reindex(columns=COLUMNS)
     with path.open("wb") as out:
-        for replicate in range(1, replicates + 1):
-            block["DV"] = _fields(_draw(design, rng))
+        for number, table in enumerate(tables):
+            if not number:
+                block = np.zeros(len(table), dtype=[(name, "S12") for name in COLUMNS] + [("end", "S1")])
+                block["end"] = b"\n"
+            for name in ["DV"] if number else COLUMNS:
+                block[name] = _fields(table[name].to_numpy(float))
             out.write(header.encode() + block.tobytes())
-            if csv:
-                table["DV"], first = block["DV"].astype(float), replicate == 1
-                rows = table.assign(REP=replicate) if replicates > 1 else table
-                rows.to_csv(path.with_suffix(".csv"), mode="w" if first else "a", header=first, index=False)

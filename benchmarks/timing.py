@@ -1,46 +1,37 @@
-"""What every benchmark shares: the row it reports, and the clocks.
-
-Each benchmark module has `run(folder, seed) -> Iterator[Row]`, where `folder` is for its inputs.
-"""
+"""The clocks, and the peers' scripts."""
 
 import shutil
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Literal
 
 import psutil
 
-PCVPC = [sys.executable, "-m", "pcvpc_ui"]
+
+def wall_time(task: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    task()
+    return time.perf_counter() - start
 
 
-@dataclass(frozen=True)
-class Row:
-    work: str
-    data: str
-    interface: Literal["Python", "command line", "browser"]
-    seconds: float
-    peer: str = ""
-    peer_seconds: float | None = None
-    note: str = ""
-
-
-def seconds(task: Callable[[], object], repeats: int = 5) -> float:
-    """The median wall time."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        task()
-        times.append(time.perf_counter() - start)
+def median_of(measure: Callable[[], float], most: int = 21, budget: float = 2.5) -> float:
+    """Repeats until the measurements add up to `budget` seconds."""
+    times = [measure()]
+    while len(times) < most and sum(times) < budget:
+        times.append(measure())
     return statistics.median(times)
 
 
-def peak_mebibytes(command: Sequence[str | Path]) -> float:
+def process_seconds(command: Sequence[str]) -> float:
+    """A whole process, start-up included."""
+    return median_of(partial(wall_time, partial(_output, command)), most=5, budget=4)
+
+
+def peak_mebibytes(command: Sequence[str]) -> float:
     """The largest resident memory of a process, sampled every 5 ms."""
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak = 0
@@ -50,24 +41,42 @@ def peak_mebibytes(command: Sequence[str | Path]) -> float:
     return peak / 2**20
 
 
-def process_seconds(command: Sequence[str | Path], repeats: int = 3) -> float:
-    """The median wall time of a whole process, start-up included."""
-    return seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats)
+@dataclass(frozen=True)
+class Peer:
+    """An R package. Its script in `peers/` does the work as often as it is told, and prints the median seconds."""
+
+    package: str
+    arguments: Sequence[object]
+    repeats: int = 1
+    scale: float = 1
+    """For work that takes too long to do whole."""
+
+    @property
+    def is_installed(self) -> bool:
+        return _has_package(self.package)
+
+    @cached_property
+    def seconds(self) -> float:
+        return self.scale * float(_output(self._command(self.repeats)).split()[-1])
+
+    @cached_property
+    def as_process(self) -> tuple[float, float]:
+        """Seconds and peak memory, with start-up and reading."""
+        return process_seconds(self._command(1)), peak_mebibytes(self._command(1))
+
+    def _command(self, repeats: int) -> list[str]:
+        script = Path(__file__).parent / "peers" / f"{self.package}.R"
+        return ["Rscript", *map(str, (script, repeats, *self.arguments))]
 
 
 @cache
-def has_peer(package: str) -> bool:
-    probe = ["Rscript", "-e", f"library({package})"]
+def _has_package(name: str) -> bool:
+    probe = ["Rscript", "-e", f"library({name})"]
     return bool(shutil.which("Rscript")) and subprocess.run(probe, capture_output=True).returncode == 0
 
 
-def peer_command(script: str, *arguments: object) -> list[str]:
-    return ["Rscript", str(Path(__file__).parent / "peers" / script), *map(str, arguments)]
-
-
-def peer_seconds(package: str, script: str, *arguments: object) -> float | None:
-    """The seconds that a script in `peers/` prints last, or None if its R package is not installed."""
-    if not has_peer(package):
-        return None
-    finished = subprocess.run(peer_command(script, *arguments), check=True, capture_output=True, text=True)
-    return float(finished.stdout.split()[-1])
+def _output(command: Sequence[str]) -> bytes:
+    finished = subprocess.run(command, capture_output=True)
+    if finished.returncode:
+        raise RuntimeError(f"{' '.join(command)}\n{finished.stderr.decode(errors='replace')}")
+    return finished.stdout

@@ -1,95 +1,116 @@
-"""The refitting bootstrap and pseudo-observations beside calibmsm, and growth with the number of people."""
+"""Weights, residuals, the refitting bootstrap and calibration; on the EBMT data, beside calibmsm."""
 
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import PCVPC, Row, peak_mebibytes, peer_seconds, process_seconds, seconds
+from benchmarks.browser import Step, Visit, do, until
+from benchmarks.cases import Case
+from benchmarks.timing import Peer
+from pcvpc_core import Analysis, ResidualSettings, load_follow_up, run_residuals, save_settings
 from pcvpc_core.examples.outcomes import draw_histories, occupation_table, transition_rates
 from pcvpc_core.examples.subjects import draw_subjects
-from pcvpc_core.transitions import ResidualSettings, load_follow_up, preview_residuals, run_residuals
+from tests.browser.driver import Dashboard
 
+PEOPLE = {"small": 1000, "usual": 10_000, "large": 100_000}
 RESAMPLES = 1000
-EBMT_COVARIATES = ("year", "agecl", "proph", "match")
 
 
-def run(folder: Path, seed: int) -> Iterator[Row]:
-    if reference := os.environ.get("PCVPC_REFERENCE_DIR"):
-        yield from _ebmt(Path(reference) / "reference/transitions/data", folder, seed)
-    for people in (10_000, 100_000):
-        yield from _simulated(folder, people, seed)
+def cases(folder: Path, size: str, seed: int) -> Iterator[Case]:
+    cox = ResidualSettings(censoring="cox", covariates=("AGE", "DOSE", "SEX"), resamples=0, seed=seed)
+    yield from _cases(_simulated(folder, PEOPLE[size], seed), cox, folder)
+    if size == "usual" and (reference := os.environ.get("PCVPC_REFERENCE_DIR")):
+        data = Path(reference) / "reference/transitions/data"
+        files = [data / f"{name}.csv.gz" for name in ("msebmtcal", "ebmtcal", "tps0")]
+        cox = replace(cox, horizon=1826, covariates=("year", "agecl", "proph", "match"))
+        for case in _cases(files, cox, folder, with_peer=True):
+            yield replace(case, work=f"EBMT: {case.work}")
 
 
-def _ebmt(data: Path, folder: Path, seed: int) -> Iterator[Row]:
-    files = [data / f"{name}.csv.gz" for name in ("msebmtcal", "ebmtcal", "tps0")]
-    follow_up, covariates = load_follow_up(*files), ",".join(EBMT_COVARIATES)
-    settings = ResidualSettings(
-        horizon=1826, censoring="cox", covariates=EBMT_COVARIATES, resamples=RESAMPLES, seed=seed
+def _cases(
+    files: Sequence[Path], cox: ResidualSettings, folder: Path, with_peer: bool = False
+) -> Iterator[Case]:
+    follow_up, saved = load_follow_up(*files), folder / "settings.toml"
+    save_settings(Analysis(follow_up=follow_up, residuals=cox), saved)
+    command = ["residuals", *files, "--settings", saved, "--out", folder / "out"]
+
+    def tables(*names: str, **changes: object) -> list[object]:
+        result = run_residuals(follow_up, replace(cox, **changes))
+        return [getattr(result, name) for name in names]
+
+    def visit(*steps: Step) -> Visit:
+        return Visit([*files, saved], steps)
+
+    def peer(work: str, repeats: int = 1, scale: int = 1) -> Peer | None:
+        arguments = [work, *files, cox.horizon, ",".join(cox.covariates)]
+        return Peer("calibmsm", arguments, repeats, scale) if with_peer else None
+
+    weights, more = do("open", "Weights"), do("click", "More on weights")
+    upload = Visit([], [until(do("upload", *files), "text=Censoring model")])
+    yield Case("Read and join", partial(load_follow_up, *files), visit=upload)
+    model = visit(do("choose", "Censoring model", "Kaplan-Meier"))
+    yield Case(
+        "Kaplan-Meier residuals", partial(tables, "residuals", censoring="km", covariates=()), visit=model
     )
-    resample, person = (
-        peer_seconds("calibmsm", "calibmsm.R", work, *files, 1826, covariates)
-        for work in ("resample", "pseudo")
+    capped = visit(do("type", "Cap on weights", "1.5"))
+    yield Case(
+        "Cox residuals",
+        partial(tables, "residuals"),
+        [*command, "--no-figures"],
+        capped,
+        peer("residuals", 3),
     )
-    study, work = "EBMT, 2,279 people, 6 states", f"Bootstrap, {RESAMPLES:,} Cox refits"
-    peer = ("calibmsm", resample and resample * RESAMPLES, "peer scaled up from 30 resamples")
-    yield Row(work, study, "Python", seconds(lambda: run_residuals(follow_up, settings).residuals), *peer)
-    command = _command(
-        files, folder, "--horizon", "1826", "--covariates", covariates, "--resamples", str(RESAMPLES)
+    yield Case("Weights and influence", partial(tables, "weights", "influence"), visit=visit(weights))
+    yield Case("Cap sweep", partial(tables, "cap_sweep"), visit=visit(weights, do("click", "Cap")))
+    yield Case(
+        "Horizon sweep", partial(tables, "horizon_sweep"), visit=visit(weights, do("click", "Other horizons"))
     )
-    yield Row(
-        f"{work}, all tables", study, "command line", process_seconds([*command, "--no-figures"]), *peer
+    yield Case(
+        "Cox model's checks", partial(tables, "cox_report", "balance"), visit=visit(weights, _last_tab)
     )
-    yield Row(f"{work}, tables and figures", study, "command line", process_seconds(command), *peer)
-    pseudo = seconds(lambda: preview_residuals(follow_up, settings).pseudo_observations)
-    peer = ("calibmsm", person and person * len(follow_up.ids), "peer scaled up from 6 people")
-    yield Row("All pseudo-observations", study, "Python", pseudo, *peer)
+    calibration = visit(do("open", "Calibration"))
+    yield Case(
+        "Calibration", partial(tables, "calibration_curves"), visit=calibration, peer=peer("curves", 3)
+    )
+    scaled = "The peer is scaled up from {}." * with_peer
+    everyone = peer("pseudo", scale=len(follow_up.ids))
+    yield Case(
+        "Pseudo-observations",
+        partial(tables, "pseudo_observations"),
+        peer=everyone,
+        note=scaled.format("6 people"),
+    )
+    bootstrap = Case(
+        f"Bootstrap, {RESAMPLES:,} Cox refits",
+        partial(tables, "residuals", resamples=RESAMPLES),
+        [*command, "--resamples", RESAMPLES, "--no-figures"],
+        visit(more, until(do("type", "Bootstrap resamples", str(RESAMPLES)), "text=(bootstrap)")),
+        peer("resample", scale=RESAMPLES),
+        note=scaled.format("30 resamples"),
+    )
+    yield bootstrap
+    if with_peer:
+        yield Case("… with figures", command=bootstrap.command[:-1])
 
 
-def _simulated(folder: Path, people: int, seed: int) -> Iterator[Row]:
+def _last_tab(dashboard: Dashboard) -> None:
+    dashboard.page.get_by_role("tab").last.click()
+
+
+def _simulated(folder: Path, people: int, seed: int) -> list[Path]:
     subjects = draw_subjects(people, seed)
     history = draw_histories(subjects, "stable", np.random.default_rng([seed, 1]))
     # Stretching each person's clock a little leaves no ties, which is the slowest case.
     history[["start", "stop"]] *= 1 + history[["ID"]].to_numpy() / (1000 * people)
     tables = {
-        "history": history,
-        "predictions": occupation_table(subjects, transition_rates(subjects)),
-        "people": subjects,
+        "history.csv": history,
+        "predictions.csv": occupation_table(subjects, transition_rates(subjects)),
+        "people.csv": subjects,
     }
-    files = [folder / f"{name}_{people}.csv" for name in tables]
-    for file, table in zip(files, tables.values(), strict=True):
-        table.to_csv(file, index=False)
-    study, follow_up = f"{people:,} people, 3 states", load_follow_up(*files)
-    settings = ResidualSettings(censoring="cox", covariates=("AGE", "DOSE", "SEX"))
-    yield Row("Read and join follow-up", study, "Python", seconds(lambda: load_follow_up(*files), 3))
-    yield Row(
-        "Cox weights and residuals",
-        study,
-        "Python",
-        seconds(lambda: preview_residuals(follow_up, settings).residuals),
-    )
-    command = _command(files, folder, "--covariates", "AGE,DOSE,SEX", "--resamples", "0", "--no-figures")
-    memory = f"peak {peak_mebibytes(command):,.0f} MiB"
-    yield Row(
-        "All residual tables, no bootstrap", study, "command line", process_seconds(command), note=memory
-    )
-
-
-def _command(files: list[Path], folder: Path, *flags: str) -> list[str]:
-    return [
-        *PCVPC,
-        "residuals",
-        *map(str, files),
-        "--censoring",
-        "cox",
-        "--out",
-        str(folder / "residuals"),
-        *flags,
-    ]
-
-
-if __name__ == "__main__":
-    for row in run(Path(sys.argv[1]), seed=1):
-        print(row, flush=True)
+    for name, table in tables.items():
+        table.to_csv(folder / name, index=False)
+    return [folder / name for name in tables]

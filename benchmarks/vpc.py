@@ -1,199 +1,207 @@
 """Every kind of predictive check beside its peers, on several shapes of study."""
 
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
-from benchmarks.studies import write_study
-from benchmarks.timing import (
-    PCVPC,
-    Row,
-    has_peer,
-    peak_mebibytes,
-    peer_command,
-    peer_seconds,
-    process_seconds,
-    seconds,
-)
+from benchmarks.browser import LARGEST_UPLOAD, Step, Visit, do, until
+from benchmarks.cases import Case
+from benchmarks.studies import SIZES, Reshape, write_csv, write_csv_study, write_study
+from benchmarks.timing import Peer
 from pcvpc_core import (
     Study,
     VpcSettings,
     bin_sensitivity,
+    compare_models,
     covariate_scan,
     envelope_test,
     load_study,
     qpc_score,
     run_vpc,
+    without_each_subject,
 )
 from pcvpc_core.examples.events import draw_events
+from tests.browser.driver import Dashboard
 
 EDGES = (0, 0.75, 1.5, 2.5, 3.5, 5, 7, 10, 15, 21, 40)
-USUAL = "5,000 records x 1,000"
+CONVENTIONS = do("click", "Kind of check and conventions")
 
-Reshape = Callable[[pd.DataFrame], pd.DataFrame]
-SHAPES: dict[str, tuple[Reshape, str, dict[str, object]]] = {
-    "tied times": (lambda table: table.assign(TIME=(2 * table["TIME"]).round() / 2), "both", {}),
-    "sparse: 3 samples each": (
-        lambda table: table[(table["TIME"] * 1000 + table["ID"]).round() % 10 < 3],
-        "both",
-        {},
-    ),
-    "20 strata": (
-        lambda table: table.assign(GROUP=(table["ID"] % 20).map("g{}".format)),
-        "strata",
-        {"stratify": "GROUP"},
-    ),
-    "35% BLQ": (lambda table: table.assign(LLOQ=0.65), "blq", {}),
-    "4 categories": (
-        lambda table: table.assign(DV=np.digitize(table["DV"], [0.5, 1.5, 4])),
+# Work -> how each data set is altered, tidyvpc's work, and our settings.
+KINDS: dict[str, tuple[Reshape, str, dict[str, object]]] = {
+    "Categorical, 4 categories": (
+        lambda t: t.assign(DV=np.digitize(t["DV"], [0.5, 1.5, 4])),
         "categorical",
         {},
     ),
+    "Count": (lambda t: t.assign(DV=t["DV"].round().clip(upper=20)), "categorical", {}),
+    "Dropout-weighted": (lambda t: t[t["TIME"] < 3 + t["ID"] % 60], "", {"dropout_weights": True}),
+}
+SHAPES: dict[str, tuple[Reshape, str, dict[str, object]]] = {
+    "Tied times": (lambda t: t.assign(TIME=(2 * t["TIME"]).round() / 2), "both", {}),
+    "Sparse: 3 samples each": (lambda t: t[(t["TIME"] * 1000 + t["ID"]).round() % 10 < 3], "both", {}),
+    "20 strata": (
+        lambda t: t.assign(GROUP=(t["ID"] % 20).map("g{}".format)),
+        "strata",
+        {"stratify": "GROUP"},
+    ),
+    "35% BLQ": (lambda t: t.assign(LLOQ=0.65), "blq", {}),
 }
 
 
-def run(folder: Path, seed: int) -> Iterator[Row]:
-    yield from _both_views(folder / "small", 60, 200, seed)
-    yield from _binless(folder / "small")
-    yield from _both_views(folder / "usual", 500, 1000, seed)
-    yield from _other_checks(folder / "usual")
-    yield from _shapes(folder / "usual", folder / "shape")
-    yield from _events(folder / "events", seed)
-    yield from _large(folder / "large", seed)
+@dataclass
+class Files:
+    """A study on disk, and the cases that run a check of it."""
+
+    paths: Sequence[Path]
+    with_peers: bool
+
+    @cached_property
+    def study(self) -> Study:
+        return load_study(*self.paths)
+
+    def check(self, work: str, steps: Sequence[Step], peer: str = "", **settings: object) -> Case:
+        flags = [part for name, value in settings.items() for part in _flag(name, value)]
+        study, chosen = self.study, VpcSettings(**settings)
+        visit = Visit(self.paths, steps) if steps else None
+        return Case(work, lambda: run_vpc(study, chosen).table, self.command(*flags), visit, self.peer(peer))
+
+    def command(self, *flags: object) -> list[object]:
+        return ["vpc", *self.paths, "--out", self.paths[0].parent / "out", "--no-figures", *flags]
+
+    def peer(self, work: str, package: str = "tidyvpc", repeats: int = 1) -> Peer | None:
+        return Peer(package, [self.paths[0].parent, work], repeats) if work and self.with_peers else None
 
 
-def _check(study: Study, repeats: int = 9, **settings: object) -> float:
-    return seconds(lambda: run_vpc(study, VpcSettings(**settings)).table, repeats)
+def cases(folder: Path, size: str, seed: int) -> Iterator[Case]:
+    dimensions, with_peers = (*SIZES[size], seed), size != "large"
+    tables = Files(write_study(folder / "plain", *dimensions), with_peers)
+    yield from _both_views(tables, Files(write_csv_study(folder / "plain", *dimensions), with_peers))
+    yield from _variants(tables)
+    yield from _questions(tables)
+    yield from _binless(tables, size, folder / "few", seed)
+    shutil.rmtree(folder / "plain")
+    for work, (reshape, peer, settings) in (KINDS | SHAPES if size == "usual" else KINDS).items():
+        files = Files(write_csv_study(folder / "shape", *dimensions, reshape), with_peers)
+        steps = [do("choose", "Strata", "GROUP")] * ("stratify" in settings)
+        steps += [do("click", "Weight for dropout")] * ("dropout_weights" in settings)
+        yield files.check(work, [*steps, do("type", "Edges", _typed(EDGES))], peer, bins=EDGES, **settings)
+    yield _events(folder / "events", size, seed)
 
 
-def _command(folder: Path, *flags: str, ending: str = "tab") -> list[str | Path]:
+def _both_views(tables: Files, csv: Files) -> Iterator[Case]:
+    sideways = cycle((-45, 45))
+
+    def drag(dashboard: Dashboard) -> None:
+        dashboard.hold_edge(7, next(sideways))
+        dashboard.page.mouse.up()
+
+    both = tables.check("Raw and corrected", [], bins=EDGES)
+    peer = Peer("tidyvpc", [tables.paths[0].parent, "both"], 3 if tables.with_peers else 1)
+    yield replace(both, visit=Visit(tables.paths, [drag], 5), peer=peer, as_process=True)
+    yield replace(csv.check("… from CSV", [], bins=EDGES), peer=peer, as_process=True)
+    if tables.with_peers:
+        yield replace(both, work="… beside vpc", command=(), peer=tables.peer("both", "vpc"))
+    yield tables.check("… automatic bins", [do("type", "Edges", "0, 40"), do("choose", "Bins", "Automatic")])
+    yield Case("… only the look changed", visit=Visit(tables.paths, [do("click", "Log axis")], 5))
+
+
+def _variants(tables: Files) -> Iterator[Case]:
+    steps = [do("click", "Correction"), do("click", "Correct the variability too")]
+    yield tables.check("Variability-corrected", steps, "variability", bins=EDGES, variability_correction=True)
+    steps = [do("choose", "Reference prediction", "Column, per record")]
+    yield tables.check("Reference-corrected", steps, reference="DOSE")
+    study, second = tables.study, tables.paths[1]
+    upload = until(partial(_upload_last, second), ".st-key-remove-twins")
+    fits = second.stat().st_size <= LARGEST_UPLOAD
+    yield Case(
+        "… with its spread",
+        lambda: run_vpc(study, VpcSettings(reference="DOSE"), twins=study).table,
+        tables.command("--reference", "DOSE", "--twins", second),
+        Visit(tables.paths, [*steps, upload]) if fits else None,
+        note="The browser's time includes an upload." * fits,
+    )
+    yield tables.check("npde with bands", _tab("npde"), "npde", kind="npde", bins=EDGES)
+    yield tables.check("Numerical predictive check", _tab("Numerical predictive check"), kind="npc")
+    result, upload = run_vpc(study), until(partial(_upload_last, second), ".st-key-remove-second")
+    yield Case(
+        "Two models compared",
+        lambda: compare_models(result, study).table,
+        tables.command("--compare", second),
+        Visit(tables.paths, [*_tab("Compare models"), upload]) if fits else None,
+        note="The browser's time includes an upload." * fits,
+    )
+
+
+def _questions(tables: Files) -> Iterator[Case]:
+    result, visit = run_vpc(tables.study, VpcSettings(bins=EDGES)), partial(Visit, tables.paths)
+    always = "Every command computes it."
+    overlay = visit([do("click", "Appearance"), do("click", "Whole-figure envelope")])
+    yield Case("Whole-figure test", lambda: envelope_test(replace(result)), visit=overlay, note=always)
+    opened, peer = visit([do("click", "Tables and downloads")]), tables.peer("qpc", repeats=9)
+    yield Case("QPC score", partial(qpc_score, result), visit=opened, peer=peer, note=always)
+    settings = tables.paths[0].with_name("sensitivity.toml")
+    settings.write_text('version = 1\n[vpc]\n[[figures]]\nname = "sensitivity"', encoding="utf-8")
+    report = ["report", *tables.paths, "--settings", settings, "--out", settings.with_suffix(".html")]
+    yield Case(
+        "Bin sensitivity", partial(bin_sensitivity, result), report, visit([do("open", "Diagnostics")])
+    )
+    yield Case("Covariate scan", partial(covariate_scan, result), visit=visit(_tab("Covariate scan")))
+    clicked = visit([do("click", "Appearance"), _hide_records, _click_a_median])
+    yield Case("A point without each subject", partial(without_each_subject, result, 1), visit=clicked)
+
+
+def _binless(tables: Files, size: str, folder: Path, seed: int) -> Iterator[Case]:
+    steps, note = [CONVENTIONS, do("choose", "Kind", "Binless VPC")], ""
+    if size == "small":
+        yield tables.check("Binless, raw", [], "binless", kind="binless", correction="none")
+    if size == "large":
+        tables, note = Files(write_study(folder, SIZES[size][0], 10, seed), False), "Only 10 replicates."
+    yield replace(tables.check("Binless, raw and corrected", steps, kind="binless"), note=note)
+
+
+def _events(folder: Path, size: str, seed: int) -> Case:
+    (subjects, replicates), rng = SIZES[size], np.random.default_rng(seed)
+    folder.mkdir()
+    for name, count in (("obs.csv", 1), ("sim.csv", replicates)):
+        drawn = (draw_events(np.full(subjects, 0.03), 1, rng) for _ in range(count))
+        write_csv(folder / name, (table.drop(columns="REP").drop_duplicates("ID") for table in drawn))
+    files = Files([folder / "obs.csv", folder / "sim.csv"], with_peers=size == "small")
+    case = files.check("Time to event", [CONVENTIONS, do("type", "Band level (%)", "90")])
+    return replace(case, peer=files.peer("events", "vpc"))
+
+
+def _tab(title: str) -> list[Step]:
     return [
-        *PCVPC,
-        "vpc",
-        folder / f"obs.{ending}",
-        folder / f"sim.{ending}",
-        "--out",
-        folder / "out",
-        *flags,
+        do("open", "Diagnostics"),
+        lambda dashboard: dashboard.page.get_by_role("tab", name=title).click(),
     ]
 
 
-def _both_views(folder: Path, subjects: int, replicates: int, seed: int) -> Iterator[Row]:
-    study = load_study(*write_study(folder, subjects, replicates, seed, csv=True))
-    data, work = f"{10 * subjects:,} records x {replicates:,}", "Raw and corrected VPC"
-    ours = _check(study, 21, bins=EDGES)
-    for peer in ("tidyvpc", "vpc"):
-        yield Row(work, data, "Python", ours, peer, peer_seconds(peer, f"{peer}.R", folder, "both"))
-    yield Row(f"{work}, automatic bins", data, "Python", _check(study))
-    peer_process, theirs, their_memory = peer_command("tidyvpc.R", folder, "both", 1), None, ""
-    if has_peer("tidyvpc"):
-        theirs, their_memory = process_seconds(peer_process), f" against {peak_mebibytes(peer_process):,.0f}"
-    for ending, name in (("tab", "NONMEM tables"), ("csv", "CSV")):
-        command = _command(folder, "--no-figures", ending=ending)
-        memory = f"{peak_mebibytes(command):,.0f} MiB{their_memory}"
-        yield Row(
-            f"{work} from {name}",
-            data,
-            "command line",
-            process_seconds(command, 5),
-            "tidyvpc",
-            theirs,
-            memory,
-        )
-    yield Row(f"{work} with figures", data, "command line", process_seconds(_command(folder)))
+def _upload_last(path: Path, dashboard: Dashboard) -> None:
+    dashboard.settle()
+    dashboard.page.locator("input[type=file]").last.set_input_files(path)
 
 
-def _binless(folder: Path) -> Iterator[Row]:
-    study, data = load_study(folder / "obs.tab", folder / "sim.tab"), "600 records x 200"
-    peer = ("tidyvpc", peer_seconds("tidyvpc", "tidyvpc.R", folder, "binless", 1))
-    yield Row(
-        "Binless VPC, smoothing search included",
-        data,
-        "Python",
-        _check(study, 3, kind="binless", correction="none"),
-        *peer,
-    )
-    command = _command(folder, "--kind", "binless", "--correction", "none", "--no-figures")
-    yield Row("Binless VPC, smoothing search included", data, "command line", process_seconds(command), *peer)
+def _hide_records(dashboard: Dashboard) -> None:
+    dashboard.page.locator(".st-key-look-points label").first.click()
+    dashboard.settle()
 
 
-def _other_checks(folder: Path) -> Iterator[Row]:
-    study = load_study(folder / "obs.tab", folder / "sim.tab")
-    result = run_vpc(study, VpcSettings(bins=EDGES))
-
-    def tidyvpc(work: str, repeats: int = 1) -> tuple[str, float | None]:
-        return "tidyvpc", peer_seconds("tidyvpc", "tidyvpc.R", folder, work, repeats)
-
-    variability = _check(study, bins=EDGES, variability_correction=True)
-    yield Row("Variability-corrected VPC", USUAL, "Python", variability, *tidyvpc("variability"))
-    yield Row(
-        "npde with its bands", USUAL, "Python", _check(study, kind="npde", bins=EDGES), *tidyvpc("npde")
-    )
-    yield Row("QPC score", USUAL, "Python", seconds(lambda: qpc_score(result), 21), *tidyvpc("qpc", 9))
-    yield Row("Numerical predictive check", USUAL, "Python", _check(study, kind="npc"))
-    yield Row("Whole-figure test", USUAL, "Python", seconds(lambda: envelope_test(result)))
-    yield Row("Bin sensitivity, 6 binnings", USUAL, "Python", seconds(lambda: bin_sensitivity(result)))
-    yield Row("Covariate scan, 2 covariates", USUAL, "Python", seconds(lambda: covariate_scan(result)))
-    yield Row("Binless VPC, raw and corrected", USUAL, "Python", _check(study, 1, kind="binless"))
-    for kind in ("npde", "npc"):
-        yield Row(
-            f"--kind {kind}",
-            USUAL,
-            "command line",
-            process_seconds(_command(folder, "--kind", kind, "--no-figures")),
-        )
+def _click_a_median(dashboard: Dashboard) -> None:
+    line = dashboard.traces("Observed median")[-1]
+    dashboard.click_point(line["x"][5], line["y"][5], line["xaxis"])
+    dashboard.page.get_by_text("without_each_subject.csv").wait_for()
 
 
-def _shapes(source: Path, folder: Path) -> Iterator[Row]:
-    tables = {name: pd.read_csv(source / name, engine="pyarrow") for name in ("obs.csv", "sim.csv")}
-    for name, (reshape, work, settings) in SHAPES.items():
-        study = load_study(*_written(folder, {file: reshape(table) for file, table in tables.items()}))
-        title = "Categorical VPC" if work == "categorical" else "Raw and corrected VPC"
-        data = f"{len(study.rows):,} records x 1,000, {name}"
-        peer = peer_seconds("tidyvpc", "tidyvpc.R", folder, work, 1)
-        yield Row(title, data, "Python", _check(study, bins=EDGES, **settings), "tidyvpc", peer)
+def _typed(numbers: Sequence[float]) -> str:
+    return ",".join(map(str, numbers))
 
 
-def _events(folder: Path, seed: int) -> Iterator[Row]:
-    rng = np.random.default_rng(seed)
-    tables = {
-        name: draw_events(np.full(300, 0.03), count, rng).drop_duplicates(["REP", "ID"])
-        for name, count in (("obs.csv", 1), ("sim.csv", 200))
-    }
-    tables["obs.csv"] = tables["obs.csv"].drop(columns="REP")
-    study, data = load_study(*_written(folder, tables)), "300 subjects x 200"
-    peer = ("vpc", peer_seconds("vpc", "vpc.R", folder, "events"))
-    yield Row("Time-to-event VPC", data, "Python", _check(study), *peer)
-    yield Row(
-        "Time-to-event VPC",
-        data,
-        "command line",
-        process_seconds(_command(folder, "--no-figures", ending="csv")),
-        *peer,
-    )
-
-
-def _large(folder: Path, seed: int) -> Iterator[Row]:
-    files, data = write_study(folder, 5000, 1000, seed), "50,000 records x 1,000 (4.7 GB)"
-    command = _command(folder, "--no-figures")
-    memory = f"{peak_mebibytes(command):,.0f} MiB; the matrix takes {50_000 * 1001 * 8 / 2**20:.0f}"
-    yield Row(
-        "Raw and corrected VPC from NONMEM tables",
-        data,
-        "command line",
-        process_seconds(command),
-        note=memory,
-    )
-    yield Row("Raw and corrected VPC", data, "Python", _check(load_study(*files), 5, bins=EDGES))
-    files[1].unlink()
-
-
-def _written(folder: Path, tables: dict[str, pd.DataFrame]) -> list[Path]:
-    folder.mkdir(exist_ok=True)
-    for name, table in tables.items():
-        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), folder / name)
-    return [folder / name for name in tables]
+def _flag(name: str, value: object) -> list[str]:
+    flag = f"--{name.replace('_', '-')}"
+    return [flag] if value is True else [flag, _typed(value) if isinstance(value, tuple) else str(value)]

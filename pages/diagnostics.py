@@ -5,22 +5,20 @@ import streamlit as st
 from pcvpc_ui.examples import data_label
 from pcvpc_ui.navigation import link
 from pcvpc_ui.vpc import diagnostics
+from pcvpc_ui.vpc.attempt import show_trouble
 from pcvpc_ui.vpc.sidebar import controlled_check
-from pcvpc_ui.widgets import plain, reporting_errors
+from pcvpc_ui.widgets import reporting_errors
 
 check = controlled_check()
 if check.analysis.study is None:
     st.info("These checks need an observed and a simulated table.")
     link("data", key="load")
     st.stop()
-if check.error:
-    st.error(plain(str(check.error)), icon=":material/error:")
-    st.stop()
 
 st.markdown(data_label())
-with st.container():
-    if check.refusal:
-        st.warning("The correction is not possible, so these checks use the raw view. Review says why.")
+show_trouble(check)
+if check.error:
+    st.stop()
 views = diagnostics.tabs_for(check.analysis.vpc_result())
 for tab, draw in zip(
     st.tabs(list(views), key="Diagnostics tab", on_change="rerun"), views.values(), strict=True

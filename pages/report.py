@@ -4,7 +4,7 @@ import streamlit as st
 
 from pcvpc_ui.examples import data_label
 from pcvpc_ui.report import export, listing, opening, pins
-from pcvpc_ui.vpc.attempt import attempt
+from pcvpc_ui.vpc.attempt import attempt, show_trouble
 from pcvpc_ui.widgets import bound
 
 exports = st.sidebar.container()
@@ -12,13 +12,15 @@ with st.sidebar:
     export.settings_download()
     opening.uploader()
 
-analysis = attempt().analysis
+check = attempt()
+analysis = check.analysis
 opening.show_outcome()
 if analysis.study is None and analysis.follow_up is None:
     st.info("A report needs data. Load them on the Data page, or open a saved analysis here.")
     st.stop()
 
 st.markdown(data_label())
+show_trouble(check)
 bound(
     st.text_input,
     "Title of the report",

@@ -31,11 +31,12 @@ from pcvpc_core.vpc.correction import CorrectionError
 from pcvpc_core.vpc.findings import vpc_findings
 from pcvpc_core.vpc.result import VpcResult, run_vpc
 from pcvpc_core.vpc.settings import VpcSettings
-from pcvpc_core.vpc.study import Study, StudySettings, load_study
+from pcvpc_core.vpc.study import DoubtfulTables, Study, StudySettings, load_study
 
 __all__ = [
     "Analysis",
     "CorrectionError",
+    "DoubtfulTables",
     "Finding",
     "FollowUp",
     "FollowUpSettings",

@@ -13,6 +13,8 @@ Settings = TypeVar("Settings")
 
 
 def numbers(text: str) -> tuple[float, ...]:
+    if re.search(r"\d,\d", text) and re.search(r"\d,?\s+[-−\d]", text):
+        raise InputError(f"“{text}” may hold decimal commas. Write decimals with a point, as in 0, 2.5, 8.")
     try:
         return tuple(float(part) for part in re.split(r"[,\s]+", text.replace("−", "-")) if part)
     except ValueError:

@@ -1,12 +1,14 @@
-# Seconds that calibmsm takes for one bootstrap resample, or for one person's pseudo-values.
-# Usage: calibmsm.R resample|pseudo HISTORY PEOPLE PREDICTIONS HORIZON COVARIATE,COVARIATE
+# Seconds that calibmsm takes for one bootstrap resample, one person's pseudo-values, or a whole estimate.
+# Usage: calibmsm.R REPEATS resample|pseudo|residuals|curves HISTORY PEOPLE PREDICTIONS HORIZON COVARIATE,COVARIATE
 # Its time grows in step with both, so a few are timed and the cost of a call with fewer is taken off.
 suppressMessages(library(calibmsm))
-arguments <- commandArgs(TRUE)
+repeats <- as.integer(commandArgs(TRUE)[1])
+arguments <- commandArgs(TRUE)[-1]
 history <- read.csv(arguments[2])
 people <- read.csv(arguments[3], stringsAsFactors = TRUE)
 predictions <- read.csv(arguments[4])
 predictions <- predictions[grep("^pstate", names(predictions))]
+covariates <- strsplit(arguments[6], ",")[[1]]
 
 exits <- unique(history[c("from", "to", "trans")])
 transitions <- matrix(NA, ncol(predictions), ncol(predictions))
@@ -21,11 +23,18 @@ timed <- function(...) {
 }
 # Mean calibration only, which is its nearest match to a residual and faster than its curves.
 resamples <- function(count) {
-  timed(w_covs = strsplit(arguments[6], ",")[[1]], assess_moderate = FALSE, CI = 95, CI_R_boot = count)
+  timed(w_covs = covariates, assess_moderate = FALSE, CI = 95, CI_R_boot = count)
 }
 pseudo <- function(count) timed(calib_type = "pv", pv_ids = people$id[seq_len(count)])
 
-task <- if (arguments[1] == "resample") resamples else pseudo
-extra <- if (arguments[1] == "resample") 30 else 6
-invisible(task(2))
-cat((task(2 + extra) - task(2)) / extra, "\n")
+each <- function(task, extra) {
+  task(2)
+  (task(2 + extra) - task(2)) / extra
+}
+works <- list(
+  resample = function() each(resamples, 30),
+  pseudo = function() each(pseudo, 6),
+  residuals = function() timed(w_covs = covariates, assess_moderate = FALSE),
+  curves = function() timed(w_covs = covariates)
+)
+cat(median(replicate(repeats, works[[arguments[1]]]())), "\n")

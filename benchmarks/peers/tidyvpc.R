@@ -1,9 +1,9 @@
-# Times tidyvpc on obs.csv and sim.csv in a folder, and prints the seconds. Usage: tidyvpc.R FOLDER WORK [REPEATS]
+# Times tidyvpc on obs.csv and sim.csv in a folder, and prints the seconds. Usage: tidyvpc.R REPEATS FOLDER WORK
 suppressMessages({library(tidyvpc); library(data.table)})
 arguments <- commandArgs(trailingOnly = TRUE)
-folder <- arguments[1]
-work <- arguments[2]
-repeats <- if (length(arguments) > 2) as.integer(arguments[3]) else 3
+repeats <- as.integer(arguments[1])
+folder <- arguments[2]
+work <- arguments[3]
 
 obs <- fread(file.path(folder, "obs.csv"))[MDV == 0]
 sim <- fread(file.path(folder, "sim.csv"))[MDV == 0]
@@ -20,6 +20,11 @@ works <- list(
   variability = function() {
     o <- binned(paired())
     list(vpcstats(o), vpcstats(predcorrect(o, pred = PRED, varcorr = TRUE)))
+  },
+  figures = function() {
+    for (view in both(binned(paired()))) for (ending in c(".png", ".pdf")) {
+      ggplot2::ggsave(tempfile(fileext = ending), plot(view), width = 3.25, height = 3.5, dpi = 300)
+    }
   },
   binless = function() vpcstats(binless(paired())),
   categorical = function() vpcstats(binned(paired()), vpc.type = "categorical"),

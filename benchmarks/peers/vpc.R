@@ -1,8 +1,8 @@
-# Times the R package vpc on obs.csv and sim.csv in a folder, and prints the seconds. Usage: vpc.R FOLDER WORK
+# Times the R package vpc on obs.csv and sim.csv in a folder, and prints the seconds. Usage: vpc.R REPEATS FOLDER WORK
 suppressMessages(library(vpc))
 arguments <- commandArgs(trailingOnly = TRUE)
-obs <- as.data.frame(data.table::fread(file.path(arguments[1], "obs.csv")))
-sim <- as.data.frame(data.table::fread(file.path(arguments[1], "sim.csv")))
+obs <- as.data.frame(data.table::fread(file.path(arguments[2], "obs.csv")))
+sim <- as.data.frame(data.table::fread(file.path(arguments[2], "sim.csv")))
 edges <- c(0, 0.75, 1.5, 2.5, 3.5, 5, 7, 10, 15, 21, 40)
 
 works <- list(
@@ -14,5 +14,6 @@ works <- list(
     vpc_tte(sim = sim, obs = obs, obs_cols = names, sim_cols = c(names, sim = "REP"), vpcdb = TRUE)
   }
 )
-invisible(capture.output(timing <- system.time(suppressWarnings(suppressMessages(works[[arguments[2]]]())))))
-cat(timing[["elapsed"]], "\n")
+timed <- function() system.time(suppressWarnings(suppressMessages(works[[arguments[3]]]())))[["elapsed"]]
+invisible(capture.output(seconds <- replicate(as.integer(arguments[1]), timed())))
+cat(median(seconds), "\n")

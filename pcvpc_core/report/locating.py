@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from pcvpc_core.errors import InputError
 from pcvpc_core.examples import OUTCOMES, STUDIES, example_files
 from pcvpc_core.report.manifest import Input
-from pcvpc_core.tables import InputFile, Source, open_input
+from pcvpc_core.tables import InputFile, Source, is_folder, open_input
 from pcvpc_core.wording import listed
 
 
@@ -43,7 +43,7 @@ def _opened(sources: Sequence[Source], wanted: Sequence[Input]) -> Iterator[Inpu
     """Of a folder, the files that have the name of an input."""
     names = {entry.name for entry in wanted}
     for source in sources:
-        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        if is_folder(source):
             yield from (open_input(path) for path in sorted(Path(source).rglob("*")) if path.name in names)
         else:
             yield open_input(source)

@@ -17,7 +17,7 @@ from pcvpc_core.report.locating import DifferentInput, find_inputs
 from pcvpc_core.report.manifest import MANIFEST, Manifest
 from pcvpc_core.report.pins import Report, exhibits
 from pcvpc_core.report.settings_file import load_settings
-from pcvpc_core.tables import InputFile, Source, open_input
+from pcvpc_core.tables import InputFile, Source, is_folder, open_input
 from pcvpc_core.tables.unpack import DAMAGE, MOST_HELD_BYTES, check_size
 from pcvpc_core.work import Progress, silent
 
@@ -109,7 +109,7 @@ def _held(name: str, content: bytes) -> InputFile:
 
 
 def _reader(source: Source) -> Reader:
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+    if is_folder(source):
         folder = Path(source)
         return lambda name: open_input(folder / name).read_bytes() if (folder / name).is_file() else None
     file = open_input(source, "The upload")

@@ -13,7 +13,7 @@ from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.figures import FIGURES
 from pcvpc_core.report.inputs import digest_as_read, inputs_of, refiltered
 from pcvpc_core.transitions import ResidualSettings
-from pcvpc_core.vpc.correction import is_named_like_a_logarithm
+from pcvpc_core.vpc.correction import logarithm_name
 from pcvpc_core.vpc.editing import regrouped
 from pcvpc_core.vpc.kinds import KINDS, kind_of
 from pcvpc_core.vpc.settings import VpcSettings
@@ -146,7 +146,7 @@ def usual_axes(study: Study) -> list[str]:
 def usual_scales(analysis: Analysis) -> list[bool]:
     """Values of `log_y`. Logarithms, and other values that are often negative, get no log axis."""
     study = analysis.study
-    is_logged = study and (is_named_like_a_logarithm(study) or (study.values[0] < 0).mean() > _NEGATIVE_SHARE)
+    is_logged = study and (logarithm_name(study) or (study.values[0] < 0).mean() > _NEGATIVE_SHARE)
     return [False] if is_logged or analysis.vpc.take_logs else [False, True]
 
 

@@ -18,7 +18,7 @@ from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.report.inputs import inputs_of, load_studies
 from pcvpc_core.report.pins import Pin, Report
 from pcvpc_core.settings import converted
-from pcvpc_core.tables import Source, find_column, open_input, open_sheets
+from pcvpc_core.tables import Source, find_column, is_folder, open_input, open_sheets
 from pcvpc_core.tables.names import ROLE_NAMES
 from pcvpc_core.transitions import FollowUpSettings, ResidualSettings, load_follow_up
 from pcvpc_core.vpc.settings import VpcSettings
@@ -74,8 +74,11 @@ class Settings:
 
     def by_use(self, sources: Sequence[Source]) -> dict[str, list[Source]]:
         """Files with no clear dependent variable are follow-up data, if they can be read as such."""
-        measured = [source for source in sources if self._holds_measurements(source)]
-        others = [source for source in sources if not any(source is other for other in measured)]
+        sources = [source if is_folder(source) else open_input(source) for source in sources]
+        measured: list[Source] = [source for source in sources if self._holds_measurements(source)]
+        others: list[Source] = [
+            source for source in sources if not any(source is other for other in measured)
+        ]
         if others:
             try:
                 load_follow_up(*others, settings=self.follow_up)

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +16,8 @@ from pcvpc_core.tables.blocks import Block, SplitRows
 from pcvpc_core.tables.files import arrow_file, arrow_table
 from pcvpc_core.tables.sheet import MOST_CELLS, Sheet
 from pcvpc_core.tables.unpack import Member
+
+Converted = TypeVar("Converted")
 
 BATCH_ROWS = 2**17
 SAS_MAGIC = bytes(12) + b"\xc2\xea\x81\x60"
@@ -27,7 +30,7 @@ def binary_sheet(member: Member) -> Sheet | None:
     if start.startswith(b"ARROW1"):
         return _sheet(member, partial(_arrow_batches, member.read()))
     if start.startswith((b"HEADER RECORD*******LIB", SAS_MAGIC)):
-        return _sheet(member, partial(_arrow_batches, _sas_as_arrow(member, start.startswith(SAS_MAGIC))))
+        return _sheet(member, partial(_arrow_batches, _once(_sas_as_arrow, member)))
     return None
 
 
@@ -84,9 +87,18 @@ def _arrow_batches(content: bytes) -> Iterator[pa.RecordBatch]:
         yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
 
 
-def _sas_as_arrow(member: Member, is_dataset: bool) -> bytes:
+def _once(convert: Callable[[Member], Converted], member: Member) -> Converted:
+    """A file is opened to see what it holds, to load it, and again after each change of role."""
+    known, key = member.file.converted, (member.name, member.packed_size)
+    if key not in known:
+        known[key] = convert(member)
+    return known[key]
+
+
+def _sas_as_arrow(member: Member) -> bytes:
     import pyreadstat
 
+    is_dataset = member.start().startswith(SAS_MAGIC)
     read = pyreadstat.read_sas7bdat if is_dataset else pyreadstat.read_xport
     with member.seekable().open() as stream:
         if not is_dataset and stream.seek(0, io.SEEK_END) % 80:
@@ -104,6 +116,16 @@ def worksheets(member: Member) -> list[Member]:
     """Each filled sheet of a workbook as text, with its titles and notes; any other file as it is."""
     if not member.start().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return [member]
+    filled = {name: text for name, text in _once(_sheets_as_text, member).items() if text} or {"": b""}
+    return [
+        Member(
+            member.name + f"/{name}" * (len(filled) > 1), member.file, partial(io.BytesIO, text), len(text)
+        )
+        for name, text in filled.items()
+    ]
+
+
+def _sheets_as_text(member: Member) -> dict[str, bytes]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with member.seekable().open() as stream:
@@ -112,18 +134,11 @@ def worksheets(member: Member) -> list[Member]:
         try:
             book = CalamineWorkbook.from_filelike(stream)
             read = partial(book.get_sheet_by_name, load_merged_cells=False)
-            sheets = {name: _as_csv(read(name).to_python()) for name in book.sheet_names}
+            return {name: _as_csv(read(name).to_python()) for name in book.sheet_names}
         except CalamineError as error:
             raise InputError(
                 f"{member.name} cannot be read as a workbook. Save it as xlsx or CSV."
             ) from error
-    filled = {name: text for name, text in sheets.items() if text} or {"": b""}
-    return [
-        Member(
-            member.name + f"/{name}" * (len(filled) > 1), member.file, partial(io.BytesIO, text), len(text)
-        )
-        for name, text in filled.items()
-    ]
 
 
 def _check_extent(name: str, stream: io.BufferedIOBase) -> None:

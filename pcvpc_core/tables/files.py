@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias, TypeGuard
 
 import pandas as pd
 import pyarrow as pa
@@ -23,6 +23,8 @@ class InputFile:
     content: bytes = field(default=b"", repr=False)
     size: int = 0
     modified: int = 0
+    converted: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """Member -> a workbook or SAS file in a form that is quick to read again."""
 
     def open(self) -> io.BufferedIOBase:
         return self.path.open("rb") if self.path else io.BytesIO(self.content)
@@ -44,6 +46,10 @@ class InputFile:
 
 
 Source: TypeAlias = str | os.PathLike[str] | IO[bytes] | pd.DataFrame | InputFile
+
+
+def is_folder(source: Source) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 def open_input(source: Source, name: str = "table") -> InputFile:

@@ -1,6 +1,5 @@
 """From what the user names or uploads to the tables in it."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from pcvpc_core.errors import InputError
 from pcvpc_core.tables.binary import binary_sheet, worksheets
-from pcvpc_core.tables.files import Source, open_input
+from pcvpc_core.tables.files import Source, is_folder, open_input
 from pcvpc_core.tables.names import RUN_FILES
 from pcvpc_core.tables.roles import is_known_name
 from pcvpc_core.tables.sheet import Sheet, Table
@@ -29,7 +28,7 @@ def read_table(source: Source, name: str = "table") -> Table:
 
 def open_sheets(source: Source, name: str = "table") -> list[Sheet]:
     """The tables in a file, workbook, zip or folder. Logs, notes and reports beside them are passed over."""
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+    if is_folder(source):
         name, found = str(source), _in_folder(Path(source))
     else:
         file = open_input(source, name)

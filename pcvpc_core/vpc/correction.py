@@ -97,15 +97,16 @@ class Correction:
         return Rescaling(scale, -self.pred * scale)
 
 
-def is_named_like_a_logarithm(study: Study) -> bool:
-    return bool(_LOGARITHM.fullmatch(study.roles["dv"]))
+def logarithm_name(study: Study) -> str | None:
+    """The name or unit which says that the values are logarithms."""
+    return min(filter(_LOGARITHM.fullmatch, study.dv_names), default=None)
 
 
 def correction_for(study: Study, settings: VpcSettings) -> Literal["proportional", "additive", "none"]:
     """What "auto" stands for. Only the proportional correction has a lower bound."""
     if settings.correction != "auto":
         return settings.correction
-    is_logged = settings.take_logs or (is_named_like_a_logarithm(study) and settings.lower_bound == 0)
+    is_logged = settings.take_logs or (logarithm_name(study) and settings.lower_bound == 0)
     return "additive" if is_logged else "proportional"
 
 

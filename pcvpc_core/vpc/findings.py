@@ -13,7 +13,7 @@ from pcvpc_core.vpc.bins import beyond_edges
 from pcvpc_core.vpc.checks.dropout import DropoutDiagnostics
 from pcvpc_core.vpc.checks.envelope import envelope_test
 from pcvpc_core.vpc.checks.factors import EXTREME_FOLD, extreme_factors, reference_jumps
-from pcvpc_core.vpc.correction import is_named_like_a_logarithm
+from pcvpc_core.vpc.correction import logarithm_name
 from pcvpc_core.vpc.percentiles import is_percentile, statistic_in_words
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_core.wording import counted, digits, listed
@@ -94,13 +94,13 @@ def _factors(result: VpcResult) -> Iterator[Finding]:
     correction = result.outcome.correction
     if correction is None:
         return
-    if is_named_like_a_logarithm(result.study) and not result.settings.take_logs:
-        named = f"{result.study.roles['dv']} is named like a logarithm"
+    if (name := logarithm_name(result.study)) and not result.settings.take_logs:
+        named = f"“{name}” says that the values are logarithms"
         if correction.bound is None:
-            yield Finding("note", f"{named}, and is corrected additively.", "vpc")
+            yield Finding("note", f"{named}, and the correction is additive.", "vpc")
         else:
             yield Finding(
-                "caution", f"{named}. If it is one, correct it additively (--correction additive).", "vpc"
+                "caution", f"{named}. If so, correct them additively (--correction additive).", "vpc"
             )
     if (extreme := extreme_factors(correction)).any():
         factors, rows = correction.factor[extreme], result.setup.study.rows[extreme]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.vpc.correction import correction_for, is_named_like_a_logarithm
+from pcvpc_core.vpc.correction import correction_for, logarithm_name
 from pcvpc_core.vpc.kinds import KINDS, kind_of, refuse_inapplicable, refuse_unsuitable
 from pcvpc_core.vpc.kinds.kind import Kind, Outcome
 from pcvpc_core.vpc.settings import VpcSettings
@@ -49,7 +49,7 @@ class VpcResult:
     def has_ratio_scale(self) -> bool:
         """Whether a ratio of percentiles means anything: not for logarithms or normal scores."""
         settings = self.settings
-        may_be_logged = settings.correction == "none" and is_named_like_a_logarithm(self.study)
+        may_be_logged = settings.correction == "none" and logarithm_name(self.study)
         logged = settings.take_logs or settings.correction == "additive" or may_be_logged
         return "correction" in self.kind.uses and not logged
 

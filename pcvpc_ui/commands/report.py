@@ -4,7 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcvpc_ui.commands.settings import compare_option, further_files, settings_option, twins_option
+from pcvpc_ui.commands.settings import (
+    compare_option,
+    doubts_option,
+    further_files,
+    settings_option,
+    twins_option,
+)
 
 if TYPE_CHECKING:
     from pcvpc_core import Analysis, Report
@@ -31,6 +37,7 @@ _FILE = click.Path(exists=True, path_type=Path)
 )
 @compare_option
 @twins_option
+@doubts_option
 @click.option("--include-inputs", is_flag=True, help="Copy the input data into the folder or zip.")
 def report(files: tuple[Path, ...], targets: tuple[Path, ...], include_inputs: bool, **flags: Any) -> None:
     """Write a report as HTML, Word or PDF, without a browser.
@@ -70,10 +77,12 @@ def _opened(
 ) -> "tuple[Analysis, Report]":
     from pcvpc_core import InputError, Settings, load_settings, open_analysis
     from pcvpc_core.report.opening import is_saved
+    from pcvpc_ui.parsing import with_flags
 
     further = further_files(flags)
     if not is_saved(files[0]):
         settings = load_settings(flags["settings"]) if flags["settings"] else Settings()
+        settings = replace(settings, study=with_flags(settings.study, flags))
         return settings.applied_to(progress, **settings.by_use(files), **further), settings.report
     if flags["settings"] or further:
         raise InputError(

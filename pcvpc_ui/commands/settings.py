@@ -1,4 +1,4 @@
-"""The options that commands share: --settings, and further simulations."""
+"""The options that commands share, and the settings that result."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,6 +22,12 @@ compare_option = click.option(
 )
 twins_option = click.option(
     "--twins", type=click.Path(path_type=Path), metavar="FILE", help="Simulations of the reference design."
+)
+doubts_option = click.option(
+    "--accept-doubts",
+    is_flag=True,
+    default=None,
+    help="Go on despite signs that the tables do not belong together.",
 )
 
 

@@ -5,6 +5,7 @@ import click
 
 from pcvpc_ui.commands.settings import (
     compare_option,
+    doubts_option,
     further_files,
     settings_from,
     settings_option,
@@ -71,6 +72,7 @@ def _flag(name: str, help: str) -> Any:
 )
 @click.option("--filter", "row_filter", metavar="TEXT", help='The records to keep, such as "DOSE >= 100".')
 @_flag("--whole-replicates", "Leave out a last replicate that is cut short.")
+@doubts_option
 @_flag("--log-y", "Draw on a logarithmic axis.")
 @_flag("--envelope", "Draw the envelope of the whole-figure test.")
 @_flag("--no-figures", "Write only the tables.")

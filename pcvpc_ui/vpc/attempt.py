@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import streamlit as st
+
 from pcvpc_core.errors import InputError
 from pcvpc_core.report.analysis import Analysis
 from pcvpc_core.vpc.correction import CorrectionError
 from pcvpc_core.vpc.result import VpcResult
 from pcvpc_ui import state
-from pcvpc_ui.widgets import progress_bar
+from pcvpc_ui.navigation import link
+from pcvpc_ui.widgets import plain, progress_bar
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,9 @@ def attempt() -> Attempt:
     analysis, refusal = state.analysis(), None
     if analysis.study is None:
         return Attempt(analysis)
+    task = "Fitting curves to every replicate" if analysis.vpc.kind == "binless" else "Computing the check"
     try:
-        with progress_bar("Computing the check") as progress:
+        with progress_bar(task) as progress:
             try:
                 result = analysis.vpc_result(progress)
             except CorrectionError as error:
@@ -33,3 +37,14 @@ def attempt() -> Attempt:
     except InputError as error:
         return Attempt(analysis, error=error)
     return Attempt(analysis, result, refusal)
+
+
+def show_trouble(check: Attempt) -> None:
+    """For pages other than Review, which has the ways out."""
+    with st.container():
+        if check.error:
+            st.error(plain(str(check.error)), icon=":material/error:")
+        elif check.refusal:
+            st.warning("The correction is not possible, so only the raw view is used here.")
+        if check.error or check.refusal:
+            link("vpc", key="mend the check", label="Mend this on Review")

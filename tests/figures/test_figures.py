@@ -8,7 +8,7 @@ import pytest
 from pcvpc_core import Analysis, InputError, Look, VpcSettings, example_files, load_study, run_vpc, vpc_figure
 from pcvpc_core.figures.files import to_file
 from pcvpc_core.figures.screen import to_json
-from pcvpc_core.figures.spec import Band, Line, Points, Rule
+from pcvpc_core.figures.spec import Axis, Band, Figure, Line, Panel, Points, Row, Rule
 from pcvpc_core.report.figures import FIGURES
 from tests.vpc.trials import trial, typed
 
@@ -86,3 +86,14 @@ def test_too_many_strata_to_draw_get_a_message():
 def test_a_band_breaks_where_it_is_undefined():
     band = Band([1, 2, 3, 4], [0, 0, np.nan, 0], [1, 2, 3, 4])
     assert [x.tolist() for x, _ in band.pieces()] == [[1, 2, 2, 1], [4, 4]]
+
+
+def test_a_long_title_breaks_before_its_stratum_and_gets_the_room():
+    def drawn(title):
+        panel = Panel([], Axis(), Axis(), title)
+        return json.loads(to_json(Figure([Row([panel] * 3)], "")))["layout"]
+
+    short, long = drawn("Raw · SEX F"), drawn("Prediction-corrected · CRCL >= 87.5, WT 60 to < 80")
+    assert short["annotations"][0]["text"] == "<b>Raw · SEX F</b>"
+    assert long["annotations"][0]["text"].startswith("<b>Prediction-corrected<br>CRCL")
+    assert long["margin"]["t"] > short["margin"]["t"]

@@ -22,6 +22,7 @@ from pcvpc_core import (
     save_settings,
 )
 from pcvpc_core.report.settings_file import SECTIONS, VERSION
+from pcvpc_core.tables import open_input
 from tests.report.trial import pcvpc
 
 VERSIONS = Path(__file__).parent / "versions"
@@ -162,6 +163,7 @@ def test_a_history_of_three_columns_is_not_taken_for_observations(tmp_path):
     history.write_text("id,time,state\n1,0,1\n1,3,2\n2,0,1\n2,9,1\n")
     predictions.write_text("id,p1,p2\n1,0.4,0.6\n2,0.7,0.3\n")
     study = example_files("score")
+    history, predictions = open_input(history), open_input(predictions)
     assert Settings().by_use([history, predictions]) == {"follow_up": [history, predictions]}
     assert Settings().by_use([history, *study, predictions]) == {
         "study": study,

@@ -1,3 +1,5 @@
+import shlex
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -79,10 +81,12 @@ def test_records_trace_each_value_to_its_row_in_the_file(files, tmp_path):
         ("--role mdv=", "--exclude-invalid-pred"),
         ("--correction ratio", "proportional, additive, none"),
         ("--cut WT", "NAME=VALUE"),
+        ("--percentiles '2,5, 50, 97,5'", "decimal commas"),
+        ("--bins '0,5 1,5 24'", "decimal commas"),
     ],
 )
 def test_bad_input_ends_with_one_message_and_no_output(files, tmp_path, flags, named):
-    run = pcvpc("vpc", *files, "--out", tmp_path / "out", *flags.split())
+    run = pcvpc("vpc", *files, "--out", tmp_path / "out", *shlex.split(flags))
     assert run.exit_code == 2
     assert named in run.stderr
     assert len(run.stderr.splitlines()) == 1
@@ -111,3 +115,12 @@ def test_other_kinds_need_no_flag(tmp_path, name, statistic):
     )
     assert statistic in pd.read_csv(tmp_path / "out/vpc.csv")["statistic"].astype(str).tolist()
     assert (tmp_path / "out/vpc.png").exists()
+
+
+@pytest.mark.parametrize("command", ["vpc", "report"])
+def test_doubtful_tables_are_used_only_once_accepted(command, files, tmp_path):
+    files[1].write_bytes(2 * files[1].read_bytes())
+    arguments = [command, *files, "--out", tmp_path / "out.html"]
+    assert "identical to an earlier one" in pcvpc(*arguments).stderr
+    assert not (tmp_path / "out.html").exists()
+    assert pcvpc(*arguments, "--accept-doubts").exit_code == 0

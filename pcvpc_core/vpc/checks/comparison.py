@@ -10,6 +10,7 @@ from pcvpc_core.tables import Source
 from pcvpc_core.vpc.result import VpcResult, run_vpc
 from pcvpc_core.vpc.setup import require_same_records
 from pcvpc_core.vpc.study import Study
+from pcvpc_core.vpc.study.doubts import refuse_doubts
 from pcvpc_core.vpc.study.load import with_other_simulations
 from pcvpc_core.wording import listed
 from pcvpc_core.work import Progress, silent
@@ -49,6 +50,7 @@ def compare_models(result: VpcResult, other: Study, progress: Progress = silent)
             "The simulations of a reference design belong to one model. Remove them to compare two."
         )
     require_same_records(result.study, other)
+    refuse_doubts(other.findings, other.settings)
     # Covariates and limits that only the first simulations carry still describe the same records.
     borrowed = result.study.records.drop(columns=other.records.columns, errors="ignore")
     design = tuple(dict.fromkeys([*result.study.design_columns, *other.design_columns]))

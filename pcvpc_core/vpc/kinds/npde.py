@@ -165,7 +165,7 @@ def _decorrelated(centred: Floats, batch: Ints, setup: Setup, among: int) -> Flo
     subjects, size = batch.shape
     if size >= setup.study.replicates:
         raise InputError(
-            f"npde needs more replicates than any subject has records, but subject {listed(setup.ids[batch[:, 0]])} "
+            f"npde needs more replicates than any subject has records, but subject {setup.ids[batch[0, 0]]} "
             f"has {size} and there are {setup.study.replicates} replicates. Simulate more, or use npd."
         )
     vectors = centred.reshape(subjects, size, -1)

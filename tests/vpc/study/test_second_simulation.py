@@ -2,7 +2,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from pcvpc_core import InputError, VpcSettings, compare_models, load_study, run_vpc, with_simulations
+from pcvpc_core import (
+    DoubtfulTables,
+    InputError,
+    VpcSettings,
+    compare_models,
+    load_study,
+    run_vpc,
+    with_simulations,
+)
 from pcvpc_core.vpc.study import StudySettings
 from tests.tables.forms import csv, upload, zipped
 from tests.vpc.study.trials import trial
@@ -68,3 +76,9 @@ def test_the_filter_and_endpoints_of_the_first_simulation_hold():
 def test_twins_have_another_dose():
     twins = with_simulations(load_study(T.observed, T.simulated), SECOND.assign(DOSE=100))
     assert_allclose(twins.values[1:], 2 * T.values[1:])
+
+
+def test_a_second_model_on_other_doses_is_not_compared():
+    study = load_study(T.observed, T.simulated)
+    with pytest.raises(DoubtfulTables, match="DOSE"):
+        compare_models(run_vpc(study), with_simulations(study, SECOND.assign(DOSE=100)))
