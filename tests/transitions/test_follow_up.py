@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from pcvpc_core.errors import InputError
-from pcvpc_core.transitions import ResidualSettings
+from pcvpc_core.transitions import ResidualSettings, load_follow_up, run_residuals
 from tests.transitions.trials import OBSERVED, PREDICTIONS, SPELLS, WEIGHTS, file, load, random_study, run
 
 
@@ -331,3 +331,20 @@ def test_one_table_may_hold_final_states_and_risks_beside_a_table_of_covariates(
     people = rows("id,time,state,risk 1,1,dead,.5 2,2,alive,.5 3,3,dead,.5 4,6,alive,.5")
     table = run(rows("id,age 1,50 2,60 3,55 4,70"), people).residuals
     assert list(table["observed_weighted"]) == pytest.approx([0.625])
+
+
+def test_ids_that_differ_by_a_final_zero_are_two_people():
+    history = file("id,time,state\n1.1,0,1\n1.1,3,2\n1.10,0,1\n1.10,9,1\n")
+    predictions = file("id,p1,p2\n1.10,0.7,0.3\n1.1,0.4,0.6\n")
+    result = run_residuals(load_follow_up(history, predictions), ResidualSettings(horizon=5, resamples=0))
+    assert result.weights["id"].tolist() == ["1.1", "1.10"]
+    assert result.residuals["residual_weighted"].tolist() == pytest.approx([0.5 - 0.55, 0.5 - 0.45])
+
+
+def test_final_states_that_all_come_early_may_still_be_last_contacts():
+    history = file(rows("id,time,state 1,1,2 2,2,3 3,8,1 4,9,1"))
+    follow_up = load_follow_up(
+        history, file(rows("id,p1,p2,p3 " + " ".join(f"{n},.5,.3,.2" for n in "1234")))
+    )
+    with pytest.raises(InputError, match="Name the absorbing states"):
+        run_residuals(follow_up, ResidualSettings(horizon=5, resamples=0))

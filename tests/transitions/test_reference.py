@@ -49,6 +49,8 @@ class Case:
             horizon=case["horizon"],
             landmark=case["landmark"],
             start_state=case["start_state"],
+            # Only a history with paths shows them.
+            absorbing=case["absorbing_states"] if "tiny_ties" in str(files) else None,
             censoring="cox" if model == "cox" else "km",
             covariates=spec.get("covariates") or spec.get("strata", ()),
             **{"resamples": 0} | more,

@@ -29,6 +29,16 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
+def person_ids(column: pd.Series) -> pd.Series:
+    """7, 7.0 and 007 are one person. 1.1 and 1.10 are two if a table has both, as with site and number."""
+    ids = labels(column)
+    if column.dtype.kind in "iuf":
+        return ids
+    spelt = column.astype(str).str.strip()
+    is_shared = (spelt.groupby(ids).transform("nunique") > 1) & ids.str.contains(".", regex=False)
+    return ids.mask(is_shared, spelt)
+
+
 def labels(column: pd.Series, *, any_case: bool = False) -> pd.Series:
     """The cells as text, "" where empty. With `any_case`, "Dead" and "dead" get one spelling."""
     codes, values = pd.factorize(column)

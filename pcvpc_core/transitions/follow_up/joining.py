@@ -10,7 +10,7 @@ from pcvpc_core.arrays import Ints
 from pcvpc_core.errors import InputError
 from pcvpc_core.findings import Finding
 from pcvpc_core.tables import Table
-from pcvpc_core.transitions.follow_up.cells import labels, named, people
+from pcvpc_core.transitions.follow_up.cells import named, people, person_ids
 from pcvpc_core.transitions.follow_up.history import History
 from pcvpc_core.transitions.follow_up.model import TableUse
 from pcvpc_core.transitions.follow_up.predictions import Predictions, is_uncertainty
@@ -36,7 +36,7 @@ class Keyed:
             raise InputError(
                 f'{table.name} has no id column. Add "{like}": rows are joined by id, never by position.'
             )
-        if (ids := labels(frame[column])).empty:
+        if (ids := person_ids(frame[column])).empty:
             raise InputError(f"{table.name} has no rows.")
         if len(empty := np.flatnonzero(ids == "") + 1):
             raise InputError(

@@ -103,7 +103,9 @@ def _final_state(history: History) -> pd.DataFrame:
         )
     history.note("A final state other than the initial one is read as entered at the row's time.")
     ends = entered.mask(entered == initial, "")
-    if len(states := in_order(set(ends) - {""})) > 1 and _may_be_last_seen(history, ends, stop, initial):
+    if len(states := in_order(set(ends) - {""})) > 1 and _may_be_last_seen(
+        history, stop[ends != ""], stop.max(), initial
+    ):
         history.absorbing_doubt = (
             f"{history.table.name} gives only final states, so it cannot show which of {listed(states, 20)} end a "
             "history and which are only the state at the last contact."
@@ -111,21 +113,14 @@ def _final_state(history: History) -> pd.DataFrame:
     return history.spells(start, stop, initial, entered)
 
 
-def _may_be_last_seen(history: History, ends: pd.Series, stop: Floats, initial: str) -> bool:
-    """Could one of the final states be where people were last seen, and not an event? "" in `ends` is neither.
-
-    Last contacts heap up at the close of the study. They also come later in a later state than in the initial one,
-    which is all that speaks for events in a column that lists the initial state too.
-    """
-    moves, close = stop[ends != ""], stop.max()
+def _may_be_last_seen(history: History, moves: Floats, close: float, initial: str) -> bool:
+    """Could a final state be where people were last seen? Yes if the column lists states rather than events,
+    or if the supposed moves heap up at the close of the study, as last contacts do."""
     if (moves == close).sum() > np.unique(moves[moves < close], return_counts=True)[1].max(initial=1):
         return True
     column = history.column(*_OUTCOME)
     lists_states = plain(column.name).endswith("state") or initial in set(labels(column, any_case=True))
-    if not lists_states or plain(column.name) in ("event", "cause", "fstatus"):
-        return False
-    times = pd.Series(stop).groupby(ends.to_numpy()).agg(["min", "mean"])
-    return not initial.isdecimal() or "" not in times.index or bool((times > times.loc[""]).any(axis=None))
+    return lists_states and plain(column.name) not in ("event", "cause", "fstatus")
 
 
 def _msm(history: History) -> pd.DataFrame:
