@@ -47,5 +47,5 @@ def main(ctx: click.Context) -> None:
     """
     if ctx.invoked_subcommand != "dashboard":
         # Searching the libraries' objects for garbage, on import and on exit, takes a tenth of a short run.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)

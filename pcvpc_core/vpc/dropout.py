@@ -20,6 +20,7 @@ from pcvpc_core.vpc.quantiles import normal_scores
 from pcvpc_core.vpc.settings import VpcSettings
 from pcvpc_core.vpc.strata import Strata
 from pcvpc_core.vpc.study import Study
+from pcvpc_core.vpc.views import by_blocks
 from pcvpc_core.wording import listed
 
 LATEST_VALUE = "latest value (per SD)"
@@ -73,11 +74,15 @@ def standardised(censoring: Censoring) -> Floats:
     if "alq" in flags:
         low = np.where(flags["alq"], np.nextafter(study.uloq, np.inf), low)
         high = np.where(flags["alq"], np.inf, high)
-    below, up_to = (
-        beneath.sum(axis=0, dtype=np.int32) for beneath in (study.values[1:] < low, study.values[1:] <= high)
-    )
+
+    def twice_the_rank(replicates: slice) -> Floats:
+        block = study.values[1:][replicates]
+        beneath = (block < low).view(np.uint8) + (block <= high).view(np.uint8)
+        return beneath.sum(axis=0, dtype=np.int32, keepdims=True)
+
+    ranks = by_blocks(twice_the_rank, study.replicates, len(low)).sum(axis=0)
     scale = 2 * (study.replicates + 1)
-    return normal_scores(np.arange(1, scale) / scale)[below + up_to]
+    return normal_scores(np.arange(1, scale) / scale)[ranks]
 
 
 def _codes(study: Study, by: list[str]) -> Ints:
