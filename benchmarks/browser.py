@@ -29,7 +29,7 @@ _WATCH = """() => {
 
 @dataclass(frozen=True)
 class Visit:
-    """A new dashboard on these files. The last step is timed: to its last plot, or else to the end of the page."""
+    """A new dashboard on these files. The last step is timed, until the page is complete and its plots are drawn."""
 
     files: Sequence[Path]
     steps: Sequence[Step]
@@ -53,7 +53,7 @@ class Visit:
         dashboard.settle()
         if problems := dashboard.page.locator("[data-testid=stException]").all_inner_texts():
             raise RuntimeError(problems[0])
-        return dashboard.page.evaluate("((seen.plot ?? seen.script) - seen.gesture) / 1000")
+        return dashboard.page.evaluate("(Math.max(seen.plot ?? 0, seen.script) - seen.gesture) / 1000")
 
 
 def do(action: str, *arguments: object) -> Step:

@@ -73,8 +73,9 @@ FORMATS: dict[str, tuple[str, Callable[[Path, Path], object] | None, str | None]
 
 def cases(folder: Path, size: str, seed: int) -> Iterator[Case]:
     subjects, replicates = SIZES[size]
-    observed, _ = write_study(folder, subjects, replicates, seed)
+    observed, simulated = write_study(folder, subjects, replicates, seed)
     write_csv_study(folder, subjects, replicates, seed)
+    load_study(observed, simulated)  # untimed, while the system is still writing the files out
     for name, (file, convert, peer_mode) in FORMATS.items():
         if 11 * subjects * replicates > MOST_ROWS.get(name, math.inf):
             continue

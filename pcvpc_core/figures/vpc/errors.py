@@ -20,7 +20,7 @@ def npde_figure(scene: Scene) -> Figure:
         by_pred += percentile_marks(result.view("by_prediction"), stratum)
         qq = [Line([-2.6, 2.6], [-2.6, 2.6], color="grey", dash="dot", width=1)]
         size = Axis(
-            "Prediction", log=scene.look.log_y and pred.min() > 0, link=f"pred {scene.endpoint(stratum)}"
+            "Prediction", log=scene.look.log_y and pred.min() > 0, link=f"pred {scene.endpoints[stratum]}"
         )
         panels = [
             Panel(by_x, scene.x_axis(stratum), y, heading(f"By {result.setup.x_name}", title)),

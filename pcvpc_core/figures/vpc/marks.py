@@ -74,21 +74,20 @@ class Scene:
         x = setup.x[self.same_endpoint(stratum)]
         margin = 0.03 * (np.ptp(x) or 10)
         limits = (x.min() - margin, x.max() + margin)
-        return Axis(title, limits=limits, link=f"x {self.endpoint(stratum)}", labelled=labelled)
+        return Axis(title, limits=limits, link=f"x {self.endpoints[stratum]}", labelled=labelled)
 
     def titled(self, column: str, unit: str) -> str:
         unit = unit or self.result.study.units.get(column, "")
         return f"{column} ({unit})" if unit else column
 
-    def endpoint(self, stratum: int) -> str:
-        """Strata of one endpoint share their axes; different endpoints have different units."""
+    @cached_property
+    def endpoints(self) -> np.ndarray:
+        """Per stratum. Strata of one endpoint share their axes; different endpoints have different units."""
         table, column = self.result.setup.strata.table, self.result.study.roles.get("endpoint")
-        return label(table[column].iloc[stratum]) if column in table else ""
+        return np.array([*map(label, table[column])] if column in table else [""] * len(table))
 
     def same_endpoint(self, stratum: int) -> np.ndarray:
-        strata = self.result.setup.strata
-        alike = np.array([self.endpoint(other) for other in range(len(strata))]) == self.endpoint(stratum)
-        return alike[strata.of_record]
+        return (self.endpoints == self.endpoints[stratum])[self.result.setup.strata.of_record]
 
     def records(self, stratum: int, y: Floats, name: str, x: Floats | None = None) -> list[Mark]:
         """Faint points that can be clicked, and the picked subject's profile on top of them."""

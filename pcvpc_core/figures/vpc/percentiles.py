@@ -64,7 +64,7 @@ def percentile_panel(scene: Scene, view: str, stratum: int, name: str) -> Panel:
         scene, stratum, list(result.views) if scene.look.same_scale else [view]
     )
     # On a linear axis, the highest stratum would flatten the others.
-    link = f"y {scene.endpoint(stratum) if log else stratum} {'' if scene.look.same_scale else view}"
+    link = f"y {scene.endpoints[stratum] if log else stratum} {'' if scene.look.same_scale else view}"
     y = Axis(y_title, log=bool(log), limits=log or None, link=link)
     return Panel(marks, scene.x_axis(stratum), y, heading(kind + rule, name))
 

@@ -15,7 +15,7 @@ def residual_figure(scene: Scene, view: View, values: np.ndarray, name: str) -> 
     rows = []
     for stratum, title in scene.strata():
         marks = [Rule(y=0.0), *scene.records(stratum, values, name), *percentile_marks(view, stratum)]
-        y = Axis(name, link=f"residual {scene.endpoint(stratum)}")
+        y = Axis(name, link=f"residual {scene.endpoints[stratum]}")
         rows.append(Row([Panel(marks, scene.x_axis(stratum), y, heading("Residuals", title))], HEIGHT))
     text = f"{name} of each record, with the observed percentiles and their simulated bands."
     if scene.result.outcome.rule == "rank_observed":
@@ -31,10 +31,15 @@ def factor_figure(scene: Scene) -> Figure:
     ratio = "(Reference − L) / (PRED − L)" if np.any(correction.bound) else "Reference / PRED"
     y = Axis("Reference − PRED" if additive else ratio, log=not additive, link="factor")
     title = "Correction shifts" if additive else "Correction factors"
-    rows = []
+    rows, jumps = [], reference_jumps(scene.result)
     for stratum, stratum_name in scene.strata():
         marks = [Rule(y=0.0 if additive else 1.0), *scene.records(stratum, correction.factor, name)]
-        marks += [*_ranges(scene, stratum), *_warnings(scene, stratum, name)]
+        marks += [*_ranges(scene, stratum), *_extremes(scene, stratum, name)]
+        marks += [
+            Rule(x=float(jump.bin_left), label="jump", color="alert", dash="dash")
+            for jump in jumps.itertuples()
+            if jump.stratum == stratum
+        ]
         rows.append(Row([Panel(marks, scene.x_axis(stratum), y, heading(title, stratum_name))], HEIGHT))
     text = (
         f"Each record's correction {name.lower()}, with each bin's range and median. Crosses mark corrections "
@@ -49,7 +54,7 @@ def _ranges(scene: Scene, stratum: int) -> list[Mark]:
         return []
     here = np.flatnonzero(bins.table["stratum"] == stratum)
     members, factor = bins.members(), correction.factor
-    low, middle, high = np.array([np.quantile(factor[members[k]], [0, 0.5, 1]) for k in here]).T
+    low, middle, high = ([of(factor[members[k]]) for k in here] for of in (np.min, np.median, np.max))
     x = bins.table["x"].to_numpy()[here]
     reference = [np.median(correction.reference[members[k]]) for k in here]
     hover = {"Reference": reference, "Smallest": low, "Median": middle, "Largest": high}
@@ -59,7 +64,7 @@ def _ranges(scene: Scene, stratum: int) -> list[Mark]:
     ]
 
 
-def _warnings(scene: Scene, stratum: int, name: str) -> list[Mark]:
+def _extremes(scene: Scene, stratum: int, name: str) -> list[Mark]:
     setup, correction = scene.result.setup, scene.result.outcome.correction
     assert correction is not None
     flagged = extreme_factors(correction) & (setup.strata.of_record == stratum)
@@ -84,7 +89,4 @@ def _warnings(scene: Scene, stratum: int, name: str) -> list[Mark]:
     if len(extreme):
         worst = [np.abs(factor if correction.bound is None else np.log(factor)).argmax()]
         marks.append(Labels(x[worst], factor[worst], ["extreme"], color="alert", side="above"))
-    for _, jump in reference_jumps(scene.result).iterrows():
-        if jump["stratum"] == stratum:
-            marks.append(Rule(x=float(jump["bin_left"]), label="jump", color="alert", dash="dash"))
     return marks
