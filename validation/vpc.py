@@ -129,7 +129,7 @@ TRIALS: dict[str, tuple[Trial, float]] = {
     "… categorical": (discrete("categorical"), 1),
     "… count": (discrete("count"), 1),
     "… time to event, first and second events": (events, 1),
-    "… binless, automatic smoothing, raw": (whole_figure(kind="binless", correction="none"), 1),
+    "… binless, automatic smoothing, raw": (whole_figure(kind="binless", correction="none"), 0.5),
     "Whole-figure test rejects a model whose clearance is 20% too low": (
         whole_figure(truth=lambda design: renal_clearance(design) / 0.8),
         1,

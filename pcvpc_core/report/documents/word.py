@@ -181,5 +181,6 @@ def _table(word: Any, content: Table) -> None:
             row._tr.get_or_add_trPr().append(OxmlElement(flag))
         for cell, text in zip(row.cells, texts, strict=True):
             paragraph = cell.paragraphs[0]
-            paragraph.style, paragraph.paragraph_format.keep_with_next = "Table Text", not number
+            paragraph.style = "Table Text"
+            paragraph.paragraph_format.keep_with_next = number < len(content.rows)
             paragraph.add_run(text).bold = not number
