@@ -86,3 +86,10 @@ def test_figures_say_what_they_leave_undrawn():
     )
     shifted = run_vpc(typed([1.5, 1], [[1, 2]], [1, 9]), VpcSettings(correction="additive"))
     assert "1 corrected value at or below 0" in vpc_figure(shifted, Look(log_y=True)).caption
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_p_near_the_limit_is_called_weak_only_under_dropout_weights(weighted):
+    test = envelope_test(run_vpc(typed([200, 200], REPLICATES), VpcSettings(dropout_weights=weighted)))
+    assert test.p_value == 1 / 40
+    assert ("weak" in test.sentence) == weighted

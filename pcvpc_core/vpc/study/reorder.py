@@ -26,6 +26,8 @@ def in_order(
     kept = np.ones(len(replicate), bool)
     if np.ptp(np.bincount(replicate)[:-1] if replicate.max() else 0):
         kept = sort_rows(table, roles).kinds != Kind.DOSE  # adaptive dosing gives each replicate its own
+    if not kept.any():
+        raise InputError(f"Every row of {sheet.name} counts as a dose. Check its roles evid and amt.")
     incomplete = _incomplete(np.bincount(replicate[kept]), table.cut, sheet.name)
     if incomplete:
         kept &= replicate < incomplete.whole
