@@ -68,7 +68,7 @@ def to_json(figure: Figure) -> str:
         layout[f"yaxis{y[1:]}"] = _axis(panel.y, y, links) | {"domain": spans[row], "anchor": x}
         layout["annotations"].append(_title(panel, figure.columns, x, y))
         for mark in panel.marks:
-            traces += [trace | {"xaxis": x, "yaxis": y} for trace in _traces(mark) if len(trace["x"])]
+            traces += [trace | {"xaxis": x, "yaxis": y} for trace in _traces(mark)]
             _decorate(layout, mark, panel, x, y)
     _list_each_name_once(traces)
     content = {"data": traces, "layout": layout, "config": CONFIG}
